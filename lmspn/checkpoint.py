@@ -1,0 +1,72 @@
+"""The model file: a network with its vocabulary."""
+
+from typing import Any
+
+import torch
+
+from lmspn import storage
+from lmspn.errors import LmspnError
+from lmspn.files import PathLike
+from lmspn.models.deep import DeepSPN
+from lmspn.models.network import Network
+from lmspn.models.paper import PaperSPN
+from lmspn.models.recurrent import RecurrentSPN
+from lmspn.pieces import Tokenizer
+from lmspn.vocabulary import Vocabulary
+
+FORMAT_VERSION = 1
+
+ARCHITECTURES: dict[str, type[Network]] = {"paper": PaperSPN, "deep": DeepSPN, "recurrent": RecurrentSPN}
+_NAMES = {architecture: name for name, architecture in ARCHITECTURES.items()}
+
+
+def save_model(path: PathLike, network: Network, vocabulary: Vocabulary) -> None:
+    tokenizer = vocabulary.tokenizer
+    content = {
+        "architecture": _NAMES[type(network)],
+        "config": network.config,
+        "weights": {name: tensor.cpu() for name, tensor in network.state_dict().items()},
+        # Joined, because torch's safe loader takes microseconds for each string.
+        "tokens": "\n".join(vocabulary.tokens),
+        "other_words": "\n".join(vocabulary.other_words),
+        "other_counts": torch.tensor(list(vocabulary.other_words.values()), dtype=torch.int64),
+        "unknown_count": vocabulary.unknown_count,
+        "tokenizer": tokenizer and torch.frombuffer(bytearray(tokenizer.model), dtype=torch.uint8),
+    }
+    storage.save(path, "model", FORMAT_VERSION, content)
+
+
+def load_model(path: PathLike) -> tuple[Network, Vocabulary]:
+    content = storage.load(path, "model", FORMAT_VERSION)
+    try:
+        network, vocabulary = _network(content), _vocabulary(content)
+        if len(vocabulary.tokens) != network.vocabulary_size:
+            raise ValueError
+    except (KeyError, TypeError, ValueError, AttributeError, RuntimeError):
+        raise LmspnError(
+            f"{path}: the model's parts do not fit together. Copy it again, or train anew."
+        ) from None
+    if not all(parameter.isfinite().all() for parameter in network.parameters()):
+        raise LmspnError(f"{path}: the model has NaN or infinite weights. Train it anew.")
+    return network.eval(), vocabulary
+
+
+def _network(content: dict[str, Any]) -> Network:
+    config, weights = content["config"], content["weights"]
+    if config.get("blocks", 0) > len(weights):
+        raise ValueError
+    with torch.device("meta"):  # allocates nothing, whatever sizes the file claims
+        network = ARCHITECTURES[content["architecture"]](**config)
+    network.load_state_dict(weights, assign=True)
+    return network.float()
+
+
+def _vocabulary(content: dict[str, Any]) -> Vocabulary:
+    others = zip(content["other_words"].split(), content["other_counts"].tolist(), strict=True)
+    pieces = content["tokenizer"]
+    return Vocabulary(
+        content["tokens"].split("\n"),
+        dict(others),
+        content["unknown_count"],
+        None if pieces is None else Tokenizer(pieces.numpy().tobytes()),
+    )

@@ -1,0 +1,26 @@
+import logging
+
+import click
+
+from lmspn.cli.common import Command, refuse_overwriting
+from lmspn.corpus import Corpus
+from lmspn.files import write_atomically
+from lmspn.ngram.arpa import write_arpa
+from lmspn.ngram.estimate import MAX_TOKENS, estimate
+
+log = logging.getLogger(__name__)
+
+
+@click.command(cls=Command)
+@click.argument("text")
+@click.option("-o", "--output", required=True, metavar="FILE", help="ARPA file; .gz is gzipped.")
+@click.option("--order", type=click.IntRange(2, 6), default=5, show_default=True)
+def main(text: str, output: str, order: int) -> None:
+    """Estimate a modified Kneser-Ney model from TEXT, one sentence a line."""
+    refuse_overwriting(output, text)
+    with write_atomically(output) as file:
+        words, levels = estimate(Corpus.read(text, MAX_TOKENS), order)
+        for length, level in enumerate(levels, 1):
+            discounts = "D1=%.6g D2=%.6g D3+=%.6g" % level.discounts  # noqa: UP031
+            log.info("%d-grams: %d, %s", length, len(level.word), discounts)
+        write_arpa(file, words, levels)

@@ -1,0 +1,71 @@
+import json
+import logging
+
+import click
+
+from lmspn.cli.common import Command, default_models, model_options
+from lmspn.evaluation import Perplexity, score_text
+from lmspn.loading import load
+from lmspn.text import read_sentences
+
+log = logging.getLogger(__name__)
+
+
+@click.command(cls=Command)
+@click.argument("text")
+@model_options
+@click.option("--per-word", is_flag=True, help="Print each token's natural-log probabilities.")
+@click.option("--carry-context", is_flag=True, help="Keep a recurrent SPN's history across lines.")
+@click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+def main(
+    text: str,
+    spn: str | None,
+    kn5: str | None,
+    spn_weight: float | None,
+    device: str,
+    per_word: bool,
+    carry_context: bool,
+    as_json: bool,
+) -> None:
+    """Perplexity of each model, and of their mixture, on TEXT (one sentence a line)."""
+    if spn is None and kn5 is None:
+        spn, kn5 = default_models()
+    mixture = load(spn, kn5, spn_weight=0.5 if spn_weight is None else spn_weight, device=device)
+    carried = carry_context and mixture.context is None
+    if carry_context and not carried:
+        log.warning("--carry-context changes nothing: these models have a fixed context")
+    result = Perplexity()
+    for scored in score_text(mixture, read_sentences(text), carry_context):
+        if per_word:
+            lines = [] if result.tokens or as_json else ["\t".join(["word", *scored.logprobs])]
+            for token, *scores in zip(scored.tokens, *scored.logprobs.values(), strict=True):
+                if as_json:
+                    row = dict(zip(scored.logprobs, scores, strict=True))
+                    lines.append(json.dumps({"word": token, **row}, ensure_ascii=False))
+                else:
+                    lines.append("\t".join([token, *(f"{score:.6f}" for score in scores)]))
+            click.echo("\n".join(lines))
+        result.add(scored)
+    if result.recased:
+        log.info("%d tokens were scored in the model's letter case", result.recased)
+    if 2 * result.oov > result.tokens:
+        log.warning("over half of the tokens are unknown: is this the model's language?")
+    click.echo(_as_json(result) if as_json else _as_table(result, carried))
+
+
+def _as_json(result: Perplexity) -> str:
+    summary = {"tokens": result.tokens, "oov": result.oov, "perplexity": result.with_oov()}
+    if result.oov:
+        summary["perplexity_without_oov"] = result.without_oov()
+    return json.dumps(summary)
+
+
+def _as_table(result: Perplexity, carried: bool) -> str:
+    history = "carried across sentences" if carried else "reset at each sentence"
+    lines = [f"{result.tokens} tokens with sentence ends, {result.oov} OOV; history {history}"]
+    for name, value in result.with_oov().items():
+        lines.append(f"{name}  perplexity {value:.2f}")
+        if result.oov:
+            known = result.tokens - result.oov
+            lines[-1] += f" ({result.without_oov()[name]:.2f} over the {known} tokens without OOV)"
+    return "\n".join(lines)

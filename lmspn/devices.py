@@ -1,0 +1,18 @@
+import torch
+
+from lmspn.errors import LmspnError
+
+
+def choose_device(name: str) -> torch.device:
+    """`auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`."""
+    if name == "auto":
+        name = "cuda" if torch.cuda.is_available() else "cpu"
+    try:
+        device = torch.device(name)
+    except RuntimeError:
+        device = None
+    if device is None or device.type not in ("cpu", "cuda"):
+        raise LmspnError(f"unknown device {name!r}. Give --device auto, cpu, cuda or cuda:N.")
+    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        raise LmspnError(f"torch finds no GPU for --device {name}. Use --device cpu.")
+    return device

@@ -1,0 +1,2 @@
+class LmspnError(Exception):
+    """Bad input or settings. The message names the place and the remedy."""

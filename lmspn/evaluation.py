@@ -1,0 +1,101 @@
+"""Perplexity of each model of a mixture, and of the mixture, over the same tokens."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from lmspn.arrays import Bools, Floats, batched
+from lmspn.lm import LanguageModel, score_sentences
+from lmspn.matching import in_model_case
+from lmspn.mixture import Mixture, mix
+from lmspn.text import END, UNKNOWN
+
+_BATCH_TOKENS = 50_000
+
+
+@dataclass(frozen=True)
+class ScoredText:
+    tokens: list[str]  # words and sentence ends
+    is_oov: Bools  # some model lacks the token
+    logprobs: dict[str, Floats]  # by model, and "mix" if there are several
+    recased: int  # tokens scored in another letter case
+
+
+def score_text(
+    mixture: Mixture, sentences: Iterable[list[str]], carry_context: bool = False
+) -> Iterator[ScoredText]:
+    """Alone, a model scores a word that it lacks as <unk>, by the usual convention.
+
+    In the mixture it does so only if every model lacks the word. Otherwise it gives the word a
+    share of <unk>, or the mixture would add up to more than 1.
+    """
+    carrying = carry_context and mixture.context is None
+    for batch in batched(sentences, len, 1 if carrying else _BATCH_TOKENS):
+        tokens = [token for sentence in batch for token in (*sentence, END)]
+        types = set(tokens) - {END}
+        models = mixture.models
+        cased = {
+            name: {word: in_model_case(model, word) or word for word in types}
+            for name, model in models.items()
+        }
+        lacked = {
+            name: {word for word in types if not model.knows(cased[name][word])}
+            for name, model in models.items()
+        }
+        lacked_by_all, lacked_by_any = set.intersection(*lacked.values()), set().union(*lacked.values())
+        logprobs, parts, later = {}, [], {}
+        for name, model in models.items():
+            logprobs[name] = shared = _score(model, batch, cased[name], lacked[name])
+            if lacked[name] != lacked_by_all:
+                shared = _score(model, batch, cased[name], lacked_by_all)
+            parts.append(shared)
+            later[name] = model.after([cased[name][word] for word in batch[0]]) if carrying else model
+        if len(models) > 1:
+            logprobs["mix"] = mix(parts, mixture.weights)
+        recased = {word for word in types if any(own[word] != word for own in cased.values())}
+        yield ScoredText(
+            tokens,
+            np.array([token in lacked_by_any for token in tokens]),
+            logprobs,
+            sum(token in recased for token in tokens),
+        )
+        mixture = Mixture(later, dict(zip(later, mixture.weights, strict=True)))
+
+
+def _score(
+    model: LanguageModel, batch: list[list[str]], cased: dict[str, str], as_unknown: set[str]
+) -> Floats:
+    spelt = cased | dict.fromkeys(as_unknown, UNKNOWN)
+    return score_sentences(model, [[spelt[word] for word in sentence] for sentence in batch])
+
+
+@dataclass
+class Perplexity:
+    """Running totals. Tokens include sentence ends."""
+
+    tokens: int = 0
+    oov: int = 0
+    recased: int = 0
+    _logprob: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+    _known_logprob: dict[str, float] = field(default_factory=lambda: defaultdict(float))
+
+    def add(self, text: ScoredText) -> None:
+        self.tokens += len(text.tokens)
+        self.oov += int(text.is_oov.sum())
+        self.recased += text.recased
+        for name, logprobs in text.logprobs.items():
+            self._logprob[name] += float(logprobs.sum())
+            self._known_logprob[name] += float(logprobs[~text.is_oov].sum())
+
+    def with_oov(self) -> dict[str, float]:
+        return _perplexities(self._logprob, self.tokens)
+
+    def without_oov(self) -> dict[str, float]:
+        return _perplexities(self._known_logprob, self.tokens - self.oov)
+
+
+def _perplexities(logprobs: dict[str, float], tokens: int) -> dict[str, float]:
+    return {name: math.exp(min(-total / tokens, 700)) for name, total in logprobs.items()}

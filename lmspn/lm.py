@@ -1,0 +1,83 @@
+"""The one interface between language models and everything that uses them."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+import numpy as np
+
+from lmspn.arrays import Floats, Ints, starts_of
+from lmspn.text import END
+
+# A word that a model lacks is taken for one of 100,000 that share its <unk> probability.
+UNSEEN_LOG_SHARE = -math.log(100_000)
+
+
+class Scorer(ABC):
+    """Scores batches of (state, word) pairs.
+
+    A state is a 32-bit handle that this scorer gave out; equal handles have equal futures.
+    A word is an index into the list that the scorer was made for.
+    """
+
+    @abstractmethod
+    def start(self) -> int:
+        """The state at the start of a sentence."""
+
+    @abstractmethod
+    def advance(self, states: Ints, words: Ints) -> Ints:
+        """The state after each word. Never asked for the sentence end."""
+
+    @abstractmethod
+    def logprob(self, states: Ints, words: Ints) -> Floats:
+        """The natural log of each word's probability."""
+
+
+class LanguageModel(ABC):
+    # Words of history that matter, or None if there is no bound.
+    context: int | None = None
+
+    @abstractmethod
+    def knows(self, word: str) -> bool:
+        """Whether the word has a probability of its own, rather than a share of <unk>'s."""
+
+    @abstractmethod
+    def scorer(self, words: Sequence[str]) -> Scorer:
+        """A scorer for one batch of work over these words, in which `</s>` ends a sentence."""
+
+    def has_seen(self, word: str) -> bool:
+        """Whether the training text had the word, spelt just so."""
+        return self.knows(word)
+
+    def after(self, sentence: Sequence[str]) -> "LanguageModel":
+        """The model once it has read one more sentence; itself, if history ends with a sentence."""
+        return self
+
+
+def index_sentences(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Ints, Ints]:
+    """(distinct words, the id of every word and sentence end, each sentence's count of ids)."""
+    index = {END: 0}
+    ids = [index.setdefault(word, len(index)) for words in sentences for word in (*words, END)]
+    lengths = [len(words) + 1 for words in sentences]
+    return list(index), np.array(ids, np.int32), np.array(lengths, np.int64)
+
+
+def states_along(scorer: Scorer, first: Ints, words: Ints, lengths: Ints) -> Ints:
+    """The state before each word of several non-empty sequences that begin in states `first`."""
+    states = np.empty(len(words), np.int32)
+    positions = starts_of(lengths)
+    states[positions] = first
+    last = positions + lengths - 1
+    while (going_on := positions < last).any():
+        positions, last = positions[going_on], last[going_on]
+        states[positions + 1] = scorer.advance(states[positions], words[positions])
+        positions = positions + 1
+    return states
+
+
+def score_sentences(model: LanguageModel, sentences: Sequence[Sequence[str]]) -> Floats:
+    """ln P of every word and sentence end, in order. Words are scored exactly as spelt."""
+    words, ids, lengths = index_sentences(sentences)
+    scorer = model.scorer(words)
+    first = np.full(len(lengths), scorer.start(), np.int32)
+    return scorer.logprob(states_along(scorer, first, ids, lengths), ids)

@@ -1,0 +1,77 @@
+"""Rewrites words into a model's own conventions, which its vocabulary reveals.
+
+A word stays as it is if the model has seen it. Otherwise each rule is tried against the
+vocabulary, so no rule applies to a model that does not follow it.
+"""
+
+import re
+import unicodedata
+from functools import lru_cache
+from typing import NamedTuple
+
+from lmspn.lm import LanguageModel
+from lmspn.text import UNSEEN, is_unknown_marker
+
+_CLITIC = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
+_NUMBER = re.compile(r"\d+([.,:/-]\d+)*")
+_JOINERS = re.compile(r"[-/\u2010-\u2015]+")
+_MAX_WORD_LENGTH = 200  # anything longer is no word; it is scored as unknown
+
+
+class Spelling(NamedTuple):
+    tokens: tuple[str, ...]  # none for punctuation that the model does not use
+    rules: frozenset[str] = frozenset()
+
+
+def _join(rule: str, *parts: Spelling) -> Spelling:
+    tokens = tuple(token for part in parts for token in part.tokens)
+    return Spelling(tokens, frozenset({rule}).union(*(part.rules for part in parts)))
+
+
+def _is_mark(character: str) -> bool:
+    return unicodedata.category(character).startswith(("P", "Sc"))
+
+
+def in_model_case(model: LanguageModel, word: str) -> str | None:
+    """The word in a letter case that the model has seen."""
+    return next(filter(model.has_seen, (word, word.lower(), word.upper(), word.capitalize())), None)
+
+
+class Matcher:
+    def __init__(self, model: LanguageModel) -> None:
+        self._model = model
+        self.spell = lru_cache(maxsize=1 << 18)(self._spell)
+
+    def _spell(self, word: str) -> Spelling:
+        # A decoder's <unk> is one word that it could not name, not all unknown words at once.
+        if is_unknown_marker(word) or len(word) > _MAX_WORD_LENGTH:
+            return Spelling((UNSEEN,))
+        if found := self._as_seen(word):
+            return found
+        if (plain := unicodedata.normalize("NFKC", word).replace("\u2019", "'")) != word:
+            return _join("Unicode variants", *map(self.spell, plain.split()))
+        # One mark at a time, the last first, so that "Mr.," finds "mr.".
+        if _is_mark(word[-1]) and not (_is_mark(word[0]) and self._as_seen(word[1:])):
+            return _join("punctuation", *self._some(word[:-1]), self._mark(word[-1]))
+        if _is_mark(word[0]):
+            return _join("punctuation", self._mark(word[0]), self.spell(word[1:]))
+        if _NUMBER.fullmatch(word) and self._model.has_seen("N"):
+            return _join("N for numbers", Spelling(("N",)))
+        if (clitic := _CLITIC.fullmatch(word)) and (ending := self._as_seen(clitic[2])):
+            return _join("split endings (n't, 's)", self.spell(clitic[1]), ending)
+        if len(parts := _JOINERS.split(word)) > 1:
+            joined = _join("split compounds", *map(self.spell, parts))
+            if all(map(self._model.has_seen, joined.tokens)):
+                return joined
+        return Spelling((word,))
+
+    def _as_seen(self, word: str) -> Spelling | None:
+        if (found := in_model_case(self._model, word)) is None:
+            return None
+        return Spelling((found,), frozenset() if found == word else frozenset({"letter case"}))
+
+    def _some(self, word: str) -> list[Spelling]:
+        return [self.spell(word)] if word else []
+
+    def _mark(self, mark: str) -> Spelling:
+        return Spelling((mark,) if self._model.has_seen(mark) else ())

@@ -1,0 +1,62 @@
+"""What the trainer and the scorers ask of a network."""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from lmspn.models.cache import Cache
+
+
+class Network(nn.Module):
+    """Predicts a token from a window of earlier tokens, most recent first."""
+
+    def __init__(self, vocabulary_size: int, context: int, **settings: Any) -> None:
+        super().__init__()
+        self.vocabulary_size = vocabulary_size
+        self.context = context
+        # The constructor's arguments, as a model file stores them.
+        self.config = {"vocabulary_size": vocabulary_size, "context": context, **settings}
+        # Scales every dropout rate; the trainer raises it from 0 to 1 as the text repeats.
+        self.noise = 0.0
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def encode(self, windows: Tensor) -> Tensor:
+        """Token ids [n, context] -> features [n, width]."""
+        raise NotImplementedError
+
+    def logprob(self, features: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
+        """ln P(tokens[i] | features[rows[i]]), normalising each row of features once."""
+        raise NotImplementedError
+
+    def start_from_unigram(self, log_frequencies: Tensor) -> None:
+        """Set a new network's biases from the training text's token frequencies."""
+
+    def dropout(self, values: Tensor, rate: float) -> Tensor:
+        threshold = round(256 * rate * self.noise)
+        if not self.training or threshold == 0:
+            return values
+        # Eight mask bytes from each random number: a CPU's generator is serial and slow.
+        numbers = torch.empty((values.numel() + 7) // 8, dtype=torch.int64, device=values.device)
+        draws = numbers.random_(-(2**63), None).view(torch.uint8)[: values.numel()]
+        mask = draws.ge_(threshold).view(values.shape).to(values.dtype)
+        return values * mask.mul_(256 / (256 - threshold))
+
+
+class RecurrentNetwork(Network):
+    """Also carries a state along the text. The state before any text is zero."""
+
+    state_size: int
+    cache: Cache | None
+
+    def run(self, windows: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
+        """Read `time` steps of `streams` texts.
+
+        Takes windows [time, streams, context], the state [streams, state_size], and `keep`
+        [time, streams, 1], which is 0 where the state is forgotten first, else 1. Returns the
+        features [time, streams, width] and the state after each step.
+        """
+        raise NotImplementedError

@@ -1,0 +1,97 @@
+"""The two-level sum-product output layer."""
+
+import math
+
+import torch
+from torch import Tensor, nn
+
+MAX_SHORTLIST = 200
+
+
+def class_layout(vocabulary_size: int) -> tuple[int, int, int]:
+    """(tokens directly under the root, classes, tokens in a class).
+
+    Ids run through the shortlist and then class by class; only the last class may be short.
+    """
+    shortlist = min(MAX_SHORTLIST, vocabulary_size - 1)
+    class_size = math.ceil(math.sqrt(vocabulary_size - shortlist))
+    return shortlist, math.ceil((vocabulary_size - shortlist) / class_size), class_size
+
+
+class ClassOutput(nn.Module):
+    """A root sum over frequent tokens and classes, each class a sum over its tokens.
+
+    Every sum's weights are a softmax of the features, so the whole is normalised without
+    visiting the other classes.
+    """
+
+    def __init__(self, vocabulary_size: int, width: int) -> None:
+        super().__init__()
+        self.vocabulary_size = vocabulary_size
+        self.shortlist, self.classes, self.class_size = class_layout(vocabulary_size)
+        slots = self.classes * self.class_size
+        self.root_tokens = nn.Parameter(0.05 * torch.randn(self.shortlist, width))
+        self.root_classes = nn.Parameter(0.05 * torch.randn(self.classes, width))
+        self.class_tokens = nn.Parameter(0.05 * torch.randn(slots, width))
+        self.root_bias = nn.Parameter(torch.zeros(self.shortlist + self.classes))
+        self.class_bias = nn.Parameter(torch.zeros(slots))
+
+    def embed(self, tokens: Tensor) -> Tensor:
+        """The tokens' output vectors, which serve as input embeddings too."""
+        table = torch.cat([self.root_tokens, self.class_tokens])
+        return table.index_select(0, tokens.flatten()).view(*tokens.shape, -1)
+
+    @torch.no_grad()
+    def start_from_unigram(self, log_frequencies: Tensor) -> None:
+        members = torch.full_like(self.class_bias, -30.0)
+        members[: self.vocabulary_size - self.shortlist] = log_frequencies[self.shortlist :]
+        by_class = members.view(self.classes, -1)
+        root = torch.cat([log_frequencies[: self.shortlist], by_class.logsumexp(1)])
+        self.root_bias.copy_(root - root.mean())
+        self.class_bias.copy_(by_class.log_softmax(1).flatten())
+
+    def forward(self, features: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
+        weights = torch.cat([self.root_tokens, self.root_classes])
+        root = nn.functional.linear(features, weights, self.root_bias).float().log_softmax(1)
+        slot = (tokens - self.shortlist).clamp(min=0)
+        in_class = tokens >= self.shortlist
+        classes = torch.where(in_class, slot // self.class_size, self.classes)
+        child = torch.where(in_class, self.shortlist + classes, tokens)
+        within = self._within_class(features, rows, classes, slot % self.class_size)
+        return root[rows, child] + torch.where(in_class, within, 0.0)
+
+    def _within_class(
+        self, features: Tensor, rows: Tensor, classes: Tensor, members: Tensor
+    ) -> Tensor:
+        """ln P(member | class). Queries whose class is `self.classes` get an arbitrary value.
+
+        Queries are packed into tiles of one class each, so that all classes share one batched
+        product and a GPU never waits for a count.
+        """
+        count, device = len(rows), rows.device
+        tile = min(max(count // (2 * self.classes), 16), 128)
+        sizes = classes.new_zeros(self.classes + 1).index_add_(0, classes, torch.ones_like(classes))
+        tile_counts = (sizes + tile - 1) // tile
+        tile_ends = tile_counts.cumsum(0)
+        tiles = count // tile + self.classes if rows.is_cuda else max(int(tile_ends[-2]), 1)
+
+        sorted_classes, order = classes.sort(stable=True)
+        shift = (tile_ends - tile_counts) * tile - (sizes.cumsum(0) - sizes)
+        places = torch.empty_like(order)
+        places[order] = torch.arange(count, device=device) + shift[sorted_classes]
+        spare = tiles * tile
+        places = torch.where(classes < self.classes, places, spare)
+        packed_rows = rows.new_zeros(spare + 1).scatter_(0, places, rows)[:spare]
+        tile_class = torch.searchsorted(
+            tile_ends, torch.arange(tiles, device=device), right=True
+        ).clamp(max=self.classes - 1)
+
+        slots = torch.arange(len(self.class_bias), device=device)
+        bias = self.class_bias.masked_fill(slots >= self.vocabulary_size - self.shortlist, -1e30)
+        logits = torch.baddbmm(
+            bias.view(self.classes, -1, 1).index_select(0, tile_class),
+            self.class_tokens.view(self.classes, self.class_size, -1).index_select(0, tile_class),
+            features.index_select(0, packed_rows).view(tiles, tile, -1).transpose(1, 2),
+        )  # [tiles, class_size, tile]
+        places = places.clamp(max=spare - 1)
+        return logits.float().log_softmax(1)[places // tile, members, places % tile]

@@ -1,0 +1,54 @@
+"""Cuts a batch of queries into pieces that fit the device, keeping each state in one piece."""
+
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from lmspn.arrays import Floats, Ints
+
+_CPU_CHUNK = 1 << 13  # queries; small enough to stay in cache
+_GPU_CHUNK = 1 << 19
+
+
+def on_device(values: Ints, device: torch.device) -> Tensor:
+    return torch.from_numpy(np.ascontiguousarray(values)).to(device).long()
+
+
+def score_in_chunks(
+    score: Callable[[Ints, Tensor, Tensor], Tensor],
+    states: Ints,
+    tokens: Ints,
+    device: torch.device,
+    shrink: int = 1,
+) -> Floats:
+    """Call `score(distinct states, each query's row among them, tokens)` on each piece.
+
+    Pieces are `shrink` times smaller than usual, and halve when the GPU runs out of memory.
+    """
+    order = np.argsort(states, kind="stable")
+    states = states[order]
+    is_new = np.diff(states, prepend=-1) != 0
+    firsts, rows = np.flatnonzero(is_new), np.cumsum(is_new) - 1
+    device_rows, device_tokens = on_device(rows, device), on_device(tokens[order], device)
+    size = (_GPU_CHUNK if device.type == "cuda" else _CPU_CHUNK) // shrink
+    scores = torch.empty(len(states), device=device)
+    start = 0
+    while start < len(states):
+        stop = min(start + size, len(states))
+        if stop < len(states) and firsts[rows[stop]] > start:
+            stop = int(firsts[rows[stop]])
+        distinct = states[firsts[rows[start] : rows[stop - 1] + 1]]
+        try:
+            scores[start:stop] = score(
+                distinct, device_rows[start:stop] - int(rows[start]), device_tokens[start:stop]
+            )
+            start = stop
+        except torch.OutOfMemoryError:
+            if size == 1:
+                raise
+            size //= 2
+    logprobs = np.empty(len(states))
+    logprobs[order] = scores.cpu().numpy()
+    return logprobs

@@ -1,0 +1,90 @@
+"""A network with its vocabulary, behind the language-model interface."""
+
+import copy
+from collections.abc import Sequence
+
+import numpy as np
+
+from lmspn.arrays import Floats, Ints
+from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel, Scorer
+from lmspn.models.network import Network, RecurrentNetwork
+from lmspn.neural.recurrent_scorer import History, RecurrentScorer
+from lmspn.neural.window_scorer import WindowScorer
+from lmspn.respelling import Respelt
+from lmspn.text import UNKNOWN, UNSEEN
+from lmspn.vocabulary import UNKNOWN_ID, Vocabulary
+
+
+class NeuralModel(LanguageModel):
+    """Scores the vocabulary's tokens; `as_language_model` makes words of subword tokens."""
+
+    def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
+        self.network, self.vocabulary = network.eval().requires_grad_(False), vocabulary
+        self._history = History.empty(network) if isinstance(network, RecurrentNetwork) else None
+        self.context = None if self._history else network.context
+
+    def knows(self, word: str) -> bool:
+        if word == UNKNOWN:
+            return self.vocabulary.unknown_count > 0
+        return word in self.vocabulary.ids
+
+    def has_seen(self, word: str) -> bool:
+        vocabulary = self.vocabulary
+        return word in vocabulary.other_words or (not vocabulary.tokenizer and self.knows(word))
+
+    def scorer(self, words: Sequence[str]) -> Scorer:
+        shares = [
+            0.0 if word in self.vocabulary.ids else self._log_share(word) for word in words
+        ]
+        inner = RecurrentScorer(self._history) if self._history else WindowScorer(self.network)
+        return _WordScorer(inner, self._ids(words), np.array(shares))
+
+    def after(self, sentence: Sequence[str]) -> "NeuralModel":
+        if not self._history:
+            return self
+        model = copy.copy(self)
+        model._history = self._history.after(self._ids(sentence))
+        return model
+
+    def _ids(self, words: Sequence[str]) -> Ints:
+        return np.array([self.vocabulary.ids.get(word, UNKNOWN_ID) for word in words], np.int32)
+
+    def _log_share(self, word: str) -> float:
+        share = self.vocabulary.log_share(word)
+        return UNSEEN_LOG_SHARE if share is None else share
+
+
+class _WordScorer(Scorer):
+    """Translates the caller's word ids into the network's."""
+
+    def __init__(self, inner: Scorer, tokens: Ints, log_shares: Floats) -> None:
+        self._inner, self._tokens, self._log_shares = inner, tokens, log_shares
+
+    def start(self) -> int:
+        return self._inner.start()
+
+    def advance(self, states: Ints, words: Ints) -> Ints:
+        return self._inner.advance(states, self._tokens[words])
+
+    def logprob(self, states: Ints, words: Ints) -> Floats:
+        return self._inner.logprob(states, self._tokens[words]) + self._log_shares[words]
+
+
+def as_language_model(network: Network, vocabulary: Vocabulary) -> LanguageModel:
+    model = NeuralModel(network, vocabulary)
+    tokenizer = vocabulary.tokenizer
+    if tokenizer is None:
+        return model
+    # Words never seen have no spelling to match, so they take the training text's letter case.
+    total = sum(vocabulary.other_words.values())
+    folds = [
+        fold
+        for fold in (str.lower, str.upper)
+        if sum(n for word, n in vocabulary.other_words.items() if fold(word) == word) > 0.95 * total
+    ]
+
+    def spell(word: str) -> list[str]:
+        as_it_is = not folds or word in vocabulary.other_words or word in (UNKNOWN, UNSEEN)
+        return tokenizer.spell(word if as_it_is else folds[0](word))
+
+    return Respelt(model, spell)

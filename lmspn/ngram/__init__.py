@@ -1,0 +1,1 @@
+"""Kneser-Ney estimation, ARPA files and KenLM."""

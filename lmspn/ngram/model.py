@@ -1,0 +1,80 @@
+"""KenLM behind the language-model interface. Its log10 scores stop here."""
+
+import logging
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import kenlm
+import numpy as np
+
+from lmspn._row_table import RowTable
+from lmspn.arrays import Floats, Ints
+from lmspn.files import PathLike
+from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel, Scorer
+from lmspn.ngram.kenlm_file import open_kenlm
+from lmspn.text import UNKNOWN
+
+log = logging.getLogger(__name__)
+
+
+class NgramModel(LanguageModel):
+    def __init__(self, path: PathLike) -> None:
+        self._model = open_kenlm(path)
+        self.context = self._model.order - 1
+        nothing, after_unknown = kenlm.State(), kenlm.State()
+        self._model.NullContextWrite(nothing)
+        if self._model.BaseScore(nothing, UNKNOWN, after_unknown) <= -99:
+            log.warning("%s has no <unk>: a word that it lacks scores log10 -100", path)
+        # KenLM keeps a word in its state only if some n-gram goes on from it.
+        self._trained_on_unknown = bool(after_unknown != nothing)
+
+    def knows(self, word: str) -> bool:
+        return self._trained_on_unknown if word == UNKNOWN else word in self._model
+
+    def scorer(self, words: Sequence[str]) -> Scorer:
+        shares = [0 if word == UNKNOWN or self.knows(word) else UNSEEN_LOG_SHARE for word in words]
+        return _NgramScorer(self._model, words, np.array(shares, np.float64))
+
+
+class _NgramScorer(Scorer):
+    """KenLM takes one query a call, so each distinct (state, word) is asked once and kept."""
+
+    def __init__(self, model: Any, words: Sequence[str], log_shares: Floats) -> None:
+        self._model, self._words, self._log_shares = model, words, log_shares
+        begin = kenlm.State()
+        model.BeginSentenceWrite(begin)
+        self._states, self._handles = [begin], {begin: 0}
+        self._queries = RowTable(2)
+        self._log10 = np.empty(0, np.float32)
+        self._next = np.empty(0, np.int32)
+
+    def start(self) -> int:
+        return 0
+
+    def advance(self, states: Ints, words: Ints) -> Ints:
+        queries = self._ask(states, words)
+        return self._next[queries]
+
+    def logprob(self, states: Ints, words: Ints) -> Floats:
+        queries = self._ask(states, words)
+        return self._log10[queries].astype(np.float64) * math.log(10) + self._log_shares[words]
+
+    def _ask(self, states: Ints, words: Ints) -> Ints:
+        answered = len(self._queries)
+        queries = self._queries.add(states, words)
+        total = len(self._queries)
+        if total > len(self._next):
+            self._log10 = np.resize(self._log10, 2 * total)
+            self._next = np.resize(self._next, 2 * total)
+        base_score, known, handles = self._model.BaseScore, self._states, self._handles
+        scores, following, after = [], [], kenlm.State()
+        for state, word in self._queries.columns(np.arange(answered, total)).T.tolist():
+            scores.append(base_score(known[state], self._words[word], after))
+            handle = handles.setdefault(after, len(known))
+            if handle == len(known):
+                known.append(after)
+                after = kenlm.State()
+            following.append(handle)
+        self._log10[answered:total], self._next[answered:total] = scores, following
+        return queries

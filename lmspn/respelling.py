@@ -1,0 +1,58 @@
+"""Scores each word as a sequence of another model's tokens."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from lmspn.arrays import Floats, Ints, flatten, ranges, starts_of
+from lmspn.lm import LanguageModel, Scorer, states_along
+from lmspn.text import END
+
+
+class Respelt(LanguageModel):
+    """`spell` gives each word at least one token."""
+
+    def __init__(self, inner: LanguageModel, spell: Callable[[str], Sequence[str]]) -> None:
+        self.inner, self._spell = inner, spell
+        self.context = inner.context
+
+    def knows(self, word: str) -> bool:
+        return all(map(self.inner.knows, self._spell(word)))
+
+    def has_seen(self, word: str) -> bool:
+        return self.inner.has_seen(word)
+
+    def scorer(self, words: Sequence[str]) -> Scorer:
+        spellings = [[END] if word == END else self._spell(word) for word in words]
+        if all(len(spelling) == 1 for spelling in spellings):
+            return self.inner.scorer([spelling[0] for spelling in spellings])
+        index: dict[str, int] = {}
+        ids = [[index.setdefault(token, len(index)) for token in tokens] for tokens in spellings]
+        return _RespeltScorer(self.inner.scorer(list(index)), *flatten(ids))
+
+    def after(self, sentence: Sequence[str]) -> LanguageModel:
+        tokens = [token for word in sentence for token in self._spell(word)]
+        return Respelt(self.inner.after(tokens), self._spell)
+
+
+class _RespeltScorer(Scorer):
+    def __init__(self, inner: Scorer, tokens: Ints, lengths: Ints) -> None:
+        self._inner, self._tokens, self._lengths = inner, tokens, lengths
+        self._starts = starts_of(lengths)
+
+    def start(self) -> int:
+        return self._inner.start()
+
+    def advance(self, states: Ints, words: Ints) -> Ints:
+        inner_states, tokens, lengths = self._walk(states, words)
+        last = np.cumsum(lengths) - 1
+        return self._inner.advance(inner_states[last], tokens[last])
+
+    def logprob(self, states: Ints, words: Ints) -> Floats:
+        inner_states, tokens, lengths = self._walk(states, words)
+        return np.add.reduceat(self._inner.logprob(inner_states, tokens), starts_of(lengths))
+
+    def _walk(self, states: Ints, words: Ints) -> tuple[Ints, Ints, Ints]:
+        lengths = self._lengths[words]
+        tokens = self._tokens[ranges(self._starts[words], lengths)]
+        return states_along(self._inner, states, tokens, lengths), tokens, lengths

@@ -1,0 +1,41 @@
+"""Versioned torch files that hold only tensors and plain values."""
+
+import io
+import warnings
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lmspn.errors import LmspnError
+from lmspn.files import PathLike, open_binary, write_atomically
+
+
+def save(path: PathLike, kind: str, version: int, content: dict[str, Any]) -> None:
+    # Through memory: torch hides a full disk behind a RuntimeError.
+    buffer = io.BytesIO()
+    torch.save({"format": f"lmspn {kind}", "version": version, **content}, buffer)
+    with write_atomically(path) as file:
+        file.write(buffer.getbuffer())
+
+
+def load(path: PathLike, kind: str, version: int) -> dict[str, Any]:
+    """Read what `save` wrote, in this version or an earlier one. Never runs the file's code."""
+    with open_binary(Path(path)) as file:
+        data = file.read()
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            content = torch.load(io.BytesIO(data), map_location="cpu", weights_only=True)
+    except Exception:  # a damaged archive can raise nearly anything
+        raise LmspnError(
+            f"{path}: not an lmspn {kind} file, or cut short. Copy it again, or train anew."
+        ) from None
+    if not isinstance(content, dict) or content.get("format") != f"lmspn {kind}":
+        raise LmspnError(f"{path}: not an lmspn {kind} file. Give one that lmspn-train wrote.")
+    if content.get("version") not in range(1, version + 1):
+        raise LmspnError(
+            f"{path}: {kind} format version {content.get('version')} is newer than this "
+            f"release's ({version}). Upgrade lmspn."
+        )
+    return content

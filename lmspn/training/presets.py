@@ -1,0 +1,40 @@
+"""The named training set-ups. Free of torch, so that `--help` can list them."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    learning_rate: float  # the peak; it falls linearly to 0
+    batch_size: int  # tokens; smaller on a text too short to fill an epoch with such batches
+    # Weight decay, as the epochs in which it alone shrinks a weight e-fold at the peak rate.
+    # Stated so, one value suits any amount of text.
+    decay_epochs: float = float("inf")
+    # Dropout reaches its full rate after this many epochs: a first pass cannot overfit.
+    noise_epochs: float = 1.0
+    patience: int = 4  # validations without a gain before training stops
+
+
+@dataclass(frozen=True)
+class Preset:
+    architecture: str
+    schedule: Schedule
+    config: dict[str, Any] = field(default_factory=dict)
+
+
+PRESETS = {
+    "paper": Preset("paper", Schedule(6, 0.05, 4096, decay_epochs=6, patience=2)),
+    "quick": Preset(
+        "deep",
+        Schedule(4, 0.008, 2048, decay_epochs=1.5, noise_epochs=3),
+        {"context": 3, "embedding": 96, "hidden": 192, "input_dropout": 0.15, "hidden_dropout": 0.1},
+    ),
+    "deep": Preset("deep", Schedule(20, 0.004, 2048, decay_epochs=1.8, noise_epochs=4)),
+    "recurrent": Preset(
+        "recurrent",
+        Schedule(36, 0.005, 2048, decay_epochs=1.5, noise_epochs=5),
+        {"context": 2, "hidden": 256, "blocks": 2, "input_dropout": 0.35, "hidden_dropout": 0.25},
+    ),
+}

@@ -1,0 +1,127 @@
+"""From text files to a model file."""
+
+import hashlib
+import logging
+import math
+from collections import Counter
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from lmspn import storage
+from lmspn.checkpoint import ARCHITECTURES, save_model
+from lmspn.devices import choose_device
+from lmspn.errors import LmspnError
+from lmspn.files import PathLike, open_binary
+from lmspn.pieces import Tokenizer
+from lmspn.training.classes import class_order
+from lmspn.corpus import Corpus, count_ids
+from lmspn.training.presets import Preset
+from lmspn.training.trainer import Trainer
+from lmspn.vocabulary import Vocabulary
+
+RESUME_VERSION = 1
+
+log = logging.getLogger(__name__)
+
+
+def train_model(
+    train_path: PathLike,
+    valid_path: PathLike,
+    output: Path,
+    preset: Preset,
+    *,
+    vocabulary_size: int | None = None,
+    sentencepiece: int | Path | None = None,
+    max_minutes: float | None = None,
+    resume: bool = False,
+    seed: int = 1,
+    device: str = "auto",
+) -> None:
+    """Keep the best model so far in `output`, and the state of the run in `output`.resume."""
+    target = choose_device(device)
+    train, valid = Corpus.read(train_path), Corpus.read(valid_path)
+    vocabulary = _vocabulary(train.counts(), vocabulary_size, sentencepiece)
+    settings = {
+        "training text": train.fingerprint(),
+        "validation text": valid.fingerprint(),
+        "vocabulary": hashlib.sha256("\n".join(vocabulary.tokens).encode()).hexdigest(),
+        "preset or options": asdict(preset),
+        "seed": seed,
+    }
+    resume_path = output.with_name(output.name + ".resume")
+    saved = _saved_run(resume_path, output, settings) if resume else None
+
+    torch.manual_seed(seed)
+    size = len(vocabulary.tokens)
+    order = saved["order"].tolist() if saved else class_order(train.encode(vocabulary), size)
+    vocabulary = replace(vocabulary, tokens=[vocabulary.tokens[index] for index in order])
+    train_tokens, valid_tokens = train.encode(vocabulary), valid.encode(vocabulary)
+    network = ARCHITECTURES[preset.architecture](size, **preset.config)
+    counts = torch.from_numpy(count_ids(train_tokens, size)) + 0.1
+    network.start_from_unigram((counts / counts.sum()).log())
+    trainer = Trainer(
+        network.to(target),
+        torch.from_numpy(train_tokens).to(target),
+        torch.from_numpy(valid_tokens).to(target),
+        preset.schedule,
+        seed,
+    )
+    if saved:
+        trainer.restore(saved)
+        log.info("resuming at step %d", trainer.progress.step)
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    log.info(
+        f"{len(train_tokens):,} tokens of {size:,} types, {parameters:,} parameters, on {target}"
+    )
+
+    def perplexity(loss: float) -> float:
+        """Per word, whatever the tokens."""
+        return math.exp(min(loss * len(valid_tokens) / len(valid.ids), 700))
+
+    def save_state() -> None:
+        state = {"settings": settings, "order": torch.tensor(order), **trainer.state()}
+        storage.save(resume_path, "resume", RESUME_VERSION, state)
+
+    save_state()  # fails now, not after an epoch, where the folder cannot be written
+    trainer.run(
+        math.inf if max_minutes is None else 60 * max_minutes,
+        perplexity,
+        lambda best: save_model(output, best, vocabulary),
+        save_state,
+    )
+    log.info("%s: valid perplexity %.1f", output, perplexity(trainer.progress.best_loss))
+
+
+def _vocabulary(counts: Counter[str], size: int | None, pieces: int | Path | None) -> Vocabulary:
+    if pieces is None:
+        return Vocabulary.of_words(counts, size)
+    if isinstance(pieces, int):
+        return Vocabulary.of_pieces(counts, Tokenizer.train(counts, pieces))
+    with open_binary(pieces) as file:
+        try:
+            return Vocabulary.of_pieces(counts, Tokenizer(file.read()))
+        except RuntimeError:
+            raise LmspnError(
+                f"{pieces}: not a sentencepiece model. Give a .model file or a number of pieces."
+            ) from None
+
+
+def _saved_run(path: Path, output: Path, settings: dict[str, Any]) -> dict[str, Any] | None:
+    if not path.exists():
+        log.info("no %s to resume from; starting anew", path)
+        return None
+    saved = storage.load(path, "resume", RESUME_VERSION)
+    for name, value in settings.items():
+        if saved["settings"][name] != value:
+            raise LmspnError(
+                f"{path}: the {name} changed since this run began. "
+                "Repeat its command, or leave out --resume to start anew."
+            )
+    if math.isfinite(saved["progress"]["best_loss"]) and not output.exists():
+        raise LmspnError(
+            f"{output}: the run's best model is gone. Restore it, or leave out --resume."
+        )
+    return saved

@@ -1,0 +1,145 @@
+"""The optimisation loop: schedule, weight averaging, early stopping and resumption."""
+
+import copy
+import math
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
+from typing import Any
+
+import torch
+from torch import Tensor
+from tqdm import tqdm
+
+from lmspn.errors import LmspnError
+from lmspn.models.network import Network
+from lmspn.training.batches import Batches, read_through
+from lmspn.training.presets import Schedule
+
+_WARM_UP_STEPS = 50
+_AVERAGE_EVERY = 4  # steps
+_AVERAGE_SPAN = 0.1  # of the steps so far
+_MAX_STEPS_BETWEEN_VALIDATIONS = 2000
+_SAVE_SECONDS = 60
+_MAX_DECAY_PER_STEP = 0.004  # binds on tiny texts, whose epochs are a few steps
+
+
+@dataclass
+class Progress:
+    step: int = 0
+    seconds: float = 0.0
+    best_loss: float = math.inf  # on the validation text, in nats a token
+    validations_without_gain: int = 0
+    finished: bool = False
+
+
+class Trainer:
+    """Trains `network`. What is validated and kept is a running average of its weights."""
+
+    def __init__(
+        self, network: Network, train: Tensor, valid: Tensor, schedule: Schedule, seed: int
+    ) -> None:
+        self.network, self.valid, self.schedule, self.seed = network.train(), valid, schedule, seed
+        self.average = copy.deepcopy(network).requires_grad_(False)
+        self.batches = Batches(network, train, schedule.batch_size, seed)
+        self.progress = Progress()
+        decay = 1 / (schedule.decay_epochs * self.batches.steps_per_epoch)
+        self.optimiser = torch.optim.AdamW(
+            [
+                {"params": [p for p in network.parameters() if p.dim() > 1]},
+                {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0},
+            ],
+            weight_decay=min(decay, _MAX_DECAY_PER_STEP) / schedule.learning_rate,
+            betas=(0.9, 0.99),
+            fused=True,
+        )
+
+    def state(self) -> dict[str, Any]:
+        """All that `restore` needs. A finished run needs no weights."""
+        state: dict[str, Any] = {"progress": asdict(self.progress)}
+        if not self.progress.finished:
+            state["network"] = self.network.state_dict()
+            state["average"] = self.average.state_dict()
+            state["optimiser"] = self.optimiser.state_dict()
+            state["streams"] = self.batches.state
+        return state
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self.progress = Progress(**state["progress"])
+        if not self.progress.finished:
+            self.network.load_state_dict(state["network"])
+            self.average.load_state_dict(state["average"])
+            self.optimiser.load_state_dict(state["optimiser"])
+            self.batches.state = state["streams"].to(self.valid.device)
+
+    def run(
+        self,
+        max_seconds: float,
+        perplexity: Callable[[float], float],
+        keep_best: Callable[[Network], None],
+        save_state: Callable[[], None],
+    ) -> None:
+        """Train until the epochs or the seconds run out, or validation stops improving."""
+        progress, batches = self.progress, self.batches
+        total_steps = self.schedule.epochs * batches.steps_per_epoch
+        validations_per_epoch = math.ceil(batches.steps_per_epoch / _MAX_STEPS_BETWEEN_VALIDATIONS)
+        validate_every = batches.steps_per_epoch // validations_per_epoch
+        started, saved_at = time.monotonic() - progress.seconds, progress.seconds
+        first_step, first_seconds = progress.step, progress.seconds
+        valid_note = ""
+
+        def done() -> float:
+            return min(max(progress.step / total_steps, progress.seconds / max_seconds), 1.0)
+
+        bar_format = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
+        with tqdm(total=1.0, initial=done(), bar_format=bar_format, disable=None) as bar:
+            while not progress.finished:
+                self.step(done())
+                progress.seconds = time.monotonic() - started
+                rate = (progress.step - first_step) / (progress.seconds - first_seconds)
+                note = f"epoch {progress.step / batches.steps_per_epoch:.2f}"
+                note += f", {rate * batches.size:,.0f} tokens/s"
+                validating = done() == 1 or progress.step % validate_every == 0
+                if validating:
+                    valid_note = f", valid perplexity {perplexity(self._validate(keep_best)):.1f}"
+                    stalled = progress.validations_without_gain >= self.schedule.patience
+                    progress.finished = stalled or done() == 1
+                    left = tqdm.format_interval(progress.seconds * (1 / done() - 1))
+                    spent = tqdm.format_interval(progress.seconds)
+                    bar.write(f"{note}{valid_note}, {spent} spent, {left} left", sys.stderr)
+                if validating or progress.seconds - saved_at > _SAVE_SECONDS:
+                    save_state()
+                    saved_at = progress.seconds
+                bar.set_postfix_str(note + valid_note, refresh=False)
+                bar.update(done() - bar.n)
+
+    def step(self, done: float) -> None:
+        """One update, with the share `done` of the run behind it."""
+        step, schedule = self.progress.step, self.schedule
+        torch.manual_seed(self.seed * 1_000_003 + step)  # so a resumed run draws the same masks
+        self.network.noise = min(step / self.batches.steps_per_epoch / schedule.noise_epochs, 1.0)
+        warm_up = min((step + 1) / min(_WARM_UP_STEPS, self.batches.steps_per_epoch), 1.0)
+        for group in self.optimiser.param_groups:
+            group["lr"] = schedule.learning_rate * warm_up * (1 - done)
+        self.optimiser.zero_grad()
+        self.batches.loss(step).backward()
+        self.optimiser.step()
+        self.progress.step += 1
+        if step % _AVERAGE_EVERY == 0:
+            share = min(_AVERAGE_EVERY / (_AVERAGE_SPAN * (step + 1)), 1.0)
+            for mean, new in zip(self.average.parameters(), self.network.parameters(), strict=True):
+                mean.lerp_(new.detach(), share)
+
+    def _validate(self, keep_best: Callable[[Network], None]) -> float:
+        network = self.average.eval()
+        total = sum(logprob.double().sum() for _, logprob in read_through(network, self.valid))
+        loss = -float(total) / len(self.valid)
+        if not math.isfinite(loss):
+            raise LmspnError("training diverged. Lower --learning-rate.")
+        if loss < self.progress.best_loss:
+            self.progress.best_loss, self.progress.validations_without_gain = loss, 0
+            keep_best(network)
+        else:
+            self.progress.validations_without_gain += 1
+        return loss

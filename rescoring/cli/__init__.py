@@ -1,0 +1,1 @@
+"""The commands that rescore, tune and count errors."""

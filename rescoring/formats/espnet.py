@@ -1,0 +1,40 @@
+"""ESPnet2's `{n}best_recog` folders."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from lmspn.errors import LmspnError
+from rescoring.formats.fields import first_file, natural_order, parse_score, read_table, same_keys
+from rescoring.utterance import FirstPass, NBest, Source
+
+_TENSOR = re.compile(r"tensor\(\s*([^,)]*).*\)", re.IGNORECASE)
+
+
+def rank_folders(folder: Path) -> list[list[Path]]:
+    """For each decoding job under `folder`, its folders from the first rank to the last."""
+    jobs: dict[Path, list[Path]] = {}
+    # A job's folder, a logdir, or a decode folder; no deeper, or two test sets would be joined.
+    for pattern in ("*best_recog", "output.*/*best_recog", "logdir/output.*/*best_recog"):
+        for path in sorted(folder.glob(pattern), key=natural_order):
+            jobs.setdefault(path.parent, []).append(path)
+        if jobs:
+            break
+    return list(jobs.values())
+
+
+def read_espnet(jobs: list[list[Path]]) -> Iterator[NBest]:
+    for ranks in jobs:
+        rows: dict[str, list[tuple[list[str], float, float]]] = {}
+        for rank in ranks:
+            text_path, score_path = first_file(rank, "text"), first_file(rank, "score")
+            if not (text_path and score_path):
+                raise LmspnError(f"{rank}: `text` or `score` is missing. Decode this job again.")
+            texts, scores = read_table(text_path), read_table(score_path)
+            same_keys({text_path: texts, score_path: scores})
+            for id, (_, text) in texts.items():
+                place, score = scores[id]
+                value = tensor[1] if (tensor := _TENSOR.fullmatch(score)) else score
+                rows.setdefault(id, []).append((text.split(), parse_score(value, place), 0.0))
+        for id, hypotheses in rows.items():
+            yield NBest.of(id, Source(FirstPass.TOTAL), hypotheses)

@@ -1,0 +1,96 @@
+"""Small parts that the text formats share."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import groupby
+from pathlib import Path
+from typing import NamedTuple
+
+from lmspn.errors import LmspnError
+from lmspn.files import PathLike, read_lines
+from rescoring.utterance import MAX_SCORE, NBest, Source
+
+Lines = Iterable[tuple[int, str]]
+
+
+class Row(NamedTuple):
+    id: str
+    source: Source
+    words: Sequence[str]
+    acoustic: float
+    lm: float = 0.0
+
+
+def as_lists(rows: Iterable[Row]) -> Iterator[NBest]:
+    """Join adjacent rows that have the same id."""
+    for id, group in groupby(rows, lambda row: row.id):
+        own = list(group)
+        if len({row.source.first_pass for row in own}) > 1:
+            raise LmspnError(f"{id}: its hypotheses differ in their kinds of score. Give all the same.")
+        yield NBest.of(id, own[0].source, (row[2:] for row in own))
+
+
+def split_rows(lines: Lines) -> Iterator[tuple[int, list[str]]]:
+    """(line number, fields) of each line that is neither blank nor a comment."""
+    for number, line in lines:
+        if (fields := line.split()) and not fields[0].startswith("#"):
+            yield number, fields
+
+
+def is_number(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
+
+
+def parse_score(text: str | float, place: str) -> float:
+    try:
+        score = float(text)
+    except (ValueError, OverflowError):
+        raise LmspnError(
+            f"{place}: {str(text)[:40]!r} is not a score. Check the columns, or start a header "
+            "row with #."
+        ) from None
+    if not abs(score) < MAX_SCORE:
+        raise LmspnError(f"{place}: the score {text} is NaN or infinite. Fix it or drop the line.")
+    return score
+
+
+def read_table(path: PathLike) -> dict[str, tuple[str, str]]:
+    """Kaldi's `key value` lines, as key -> (place, value)."""
+    table: dict[str, tuple[str, str]] = {}
+    for number, (key, *value) in split_rows(read_lines(path)):
+        if key in table:
+            raise LmspnError(f"{path}:{number}: {key} is listed twice. Keep one of its lines.")
+        table[key] = f"{path}:{number}", " ".join(value)
+    return table
+
+
+def same_keys(tables: dict[Path, dict[str, tuple[str, str]]]) -> None:
+    keys = set().union(*tables.values())
+    for path, table in tables.items():
+        if missing := keys - table.keys():
+            raise LmspnError(f"{path}: no row for {min(missing)}. Was the file cut short?")
+
+
+def first_file(folder: Path, *names: str) -> Path | None:
+    """The first of these names, gzipped or not, that the folder holds."""
+    paths = (folder / (name + suffix) for name in names for suffix in ("", ".gz"))
+    return next(filter(Path.is_file, paths), None)
+
+
+def clean_id(text: str) -> str:
+    return "_".join(text.split())
+
+
+def id_from_name(path: PathLike) -> str:
+    pattern = r"(\.(slf|lat|htk|nbest|score|txt|jsonl?|gz))+$"
+    return "stdin" if path == "-" else clean_id(re.sub(pattern, "", Path(path).name, flags=re.I))
+
+
+def natural_order(path: Path) -> list[int | str]:
+    """A sort key that puts 2 before 10."""
+    parts = re.split(r"(\d+)", str(path))
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)]

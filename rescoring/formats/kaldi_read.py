@@ -1,0 +1,293 @@
+"""Reads Kaldi lattice archives: binary or text, CompactLattice or Lattice, and scp lists."""
+
+import io
+import re
+import struct
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import IO
+
+import numpy as np
+
+from lmspn.arrays import Floats, Ints, ranges
+from lmspn.errors import LmspnError
+from lmspn.files import PathLike, open_binary
+from rescoring import _native
+from rescoring.formats.fields import Lines, clean_id
+from rescoring.formats.symbols import SymbolTable, is_id
+from rescoring.graph import Graph
+from rescoring.labels import NO_WORD
+from rescoring.utterance import MAX_INPUT_ARCS, Alignments, FirstPass, Lattice, Source
+
+MAGIC = b"\xd6\xfd\xb2\x7e"
+
+# Arc type -> (compact, 64-bit costs)
+_ARC_TYPES = {
+    b"compactlattice44": (True, False),
+    b"compactlattice84": (True, True),
+    b"lattice4": (False, False),
+    b"lattice8": (False, True),
+}
+_MAX_KEY_BYTES = 4096
+_CUT = "the archive is cut short. Copy it again, or decode this job again."
+
+
+@dataclass(frozen=True)
+class _Arcs:
+    """A lattice as stored. Final weights are arcs to the last node."""
+
+    graph: Graph
+    start: int
+    word: Ints | list[str]
+    graph_cost: Floats
+    acoustic_cost: Floats
+    alignments: Alignments
+    compact: bool
+
+
+@dataclass(frozen=True)
+class KaldiReader:
+    symbols: SymbolTable | None
+    frame_shift: float  # seconds
+
+    def binary(self, stream: IO[bytes], name: PathLike) -> Iterator[Lattice]:
+        buffer = _Buffer(stream)
+        while ahead := buffer.peek(_MAX_KEY_BYTES):
+            key, found, _ = ahead.partition(b" " + MAGIC)
+            id = clean_id((key if found else key.split(b" ")[0][:80]).decode(errors="replace"))
+            with _naming(name, id):
+                if not found:
+                    raise LmspnError(_CUT)
+                buffer.take(len(key) + 1)
+                yield self._lattice(id, _read_fst(buffer))
+
+    def text(self, lines: Lines, name: PathLike) -> Iterator[Lattice]:
+        for id, rows in _text_entries(lines, name):
+            with _naming(name, id):
+                yield self._lattice(id, _parse_rows(rows))
+
+    def scp(self, lines: Lines, name: PathLike) -> Iterator[Lattice]:
+        with ExitStack() as stack:
+            opened = None
+            for number, line in lines:
+                if not (fields := line.split(maxsplit=1)):
+                    continue
+                with _naming(f"{name}:{number}", fields[0]):
+                    path, offset = _scp_target("".join(fields[1:]).strip(), name)
+                    if path != opened:
+                        stack.close()
+                        stream, opened = stack.enter_context(open_binary(path)), path
+                    stream.seek(offset)
+                    yield self._lattice(fields[0], _read_at(stream, has_key=offset > 0))
+
+    def _lattice(self, id: str, arcs: _Arcs | None) -> Lattice:
+        if arcs is None:
+            return Lattice.empty(id, Source(FirstPass.GRAPH))
+        distinct, label = np.unique(arcs.word, return_inverse=True)
+        labels = [str(word) for word in distinct.tolist()]
+        are_ids = not isinstance(arcs.word, list) or all(is_id(x) or x == "" for x in labels)
+        if are_ids and self.symbols:
+            labels = self.symbols.words(int(label or 0) for label in labels)
+        else:
+            labels = [NO_WORD if not x or (are_ids and x == "0") else x for x in labels]
+        unresolved = are_ids and not self.symbols and set(labels) != {NO_WORD}
+        lattice = Lattice.of(
+            id, Source(FirstPass.GRAPH, holds_ids=unresolved), arcs.graph, arcs.start, labels, label,
+            -arcs.acoustic_cost, -arcs.graph_cost, alignments=arcs.alignments,
+        )  # fmt: skip
+        if not arcs.compact and lattice.has_path:
+            lattice = _join_frames(lattice)
+        times = None
+        if lattice.alignments and lattice.alignments.lengths.any():
+            frames = _native.best_from_start(lattice.graph, lattice.alignments.lengths.astype(float))
+            times = frames * self.frame_shift
+        return replace(lattice, times=times)
+
+
+@contextmanager
+def _naming(name: PathLike, id: str) -> Iterator[None]:
+    try:
+        yield
+    except LmspnError as error:
+        raise LmspnError(f"{name}: utterance {id}: {error}") from None
+    except (EOFError, UnicodeDecodeError):
+        raise LmspnError(f"{name}: utterance {id}: {_CUT}") from None
+
+
+class _Buffer:
+    """Look-ahead of any length over a stream."""
+
+    def __init__(self, stream: IO[bytes]) -> None:
+        self._stream, self._ahead = stream, bytearray()
+
+    def peek(self, size: int) -> bytes:
+        if size > len(self._ahead):
+            self._ahead += self._stream.read(size - len(self._ahead))
+        return bytes(self._ahead[:size])
+
+    def take(self, size: int) -> bytes:
+        if len(data := self.peek(size)) < size:
+            raise LmspnError(_CUT)
+        del self._ahead[:size]
+        return data
+
+    def unpack(self, layout: str) -> tuple[int, ...]:
+        return struct.unpack(layout, self.take(struct.calcsize(layout)))
+
+    def string(self) -> bytes:
+        [size] = self.unpack("<i")
+        if not 0 <= size <= _MAX_KEY_BYTES:
+            raise LmspnError("the header is damaged. Decode this job again.")
+        return self.take(size)
+
+
+def _read_fst(buffer: _Buffer) -> _Arcs | None:
+    buffer.take(len(MAGIC))
+    fst_type, arc_type = buffer.string(), buffer.string()
+    if fst_type != b"vector" or arc_type not in _ARC_TYPES:
+        raise LmspnError(f"an FST of type {arc_type!r} is not a lattice. Give a decoder's lat.N.gz.")
+    _version, flags, _properties, start, states, _arcs = buffer.unpack("<iiQqqq")
+    if not (0 <= states <= MAX_INPUT_ARCS and -1 <= start < states):
+        raise LmspnError(
+            f"the header claims {states:,} states, starting at {start:,}; the limit is "
+            f"{MAX_INPUT_ARCS:,}. Decode this job again."
+        )
+    for _ in range((flags & 1) + (flags >> 1 & 1)):  # symbol tables, which Kaldi ignores too
+        buffer.unpack("<i"), buffer.string()
+        for _ in range(buffer.unpack("<qq")[1]):
+            buffer.string(), buffer.unpack("<q")
+    compact, doubles = _ARC_TYPES[arc_type]
+    size = 1 << 16
+    while True:
+        data = buffer.peek(size)
+        try:
+            parsed = _native.read_states(data, states, compact, doubles, MAX_INPUT_ARCS)
+        except ValueError as error:
+            raise LmspnError(f"the lattice has {error}. Decode this job again.") from None
+        if parsed:
+            break
+        if len(data) < size:
+            raise LmspnError(_CUT)
+        size *= 4
+    used, src, dst, word, graph_cost, acoustic_cost, lengths, frames = parsed
+    buffer.take(used)
+    if start < 0:
+        return None
+    alignments = Alignments.of(frames, lengths)
+    return _Arcs(Graph(states + 1, src, dst), start, word, graph_cost, acoustic_cost, alignments, compact)
+
+
+_Rows = list[tuple[int, list[str]]]
+
+
+def _text_entries(lines: Lines, name: PathLike) -> Iterator[tuple[str, _Rows]]:
+    """A key is the first line, or a line that no row could be, or a number after a blank line."""
+    id, after_blank = None, True
+    rows: _Rows = []
+    for number, line in lines:
+        fields = line.split()
+        if fields and (not is_id(fields[0]) or (after_blank and len(fields) == 1) or id is None):
+            if not after_blank and len(fields) > 1:
+                raise LmspnError(f"{name}:{number}: utterance {id}: a row must begin with a state.")
+            if id is not None:
+                yield id, rows
+            id, rows = clean_id(line), []
+        elif fields:
+            rows.append((number, fields))
+            if len(rows) > MAX_INPUT_ARCS:
+                raise LmspnError(f"{name}: utterance {id}: over {MAX_INPUT_ARCS:,} arcs. Prune it.")
+        after_blank = not fields
+    if id is not None:
+        # Kaldi ends each lattice with a blank line; typed files may not, but do have a final row.
+        if not after_blank and rows and not any(len(fields) <= 2 for _, fields in rows):
+            raise LmspnError(f"{name}: utterance {id}: {_CUT}")
+        yield id, rows
+
+
+def _parse_rows(rows: _Rows) -> _Arcs | None:
+    if not rows:
+        return None
+    states: dict[int, int] = {}
+    arcs, frames, finals, compact = [], [], set(), True
+    for number, fields in rows:
+        try:
+            has_weight = len(fields) in (2, 5) or (len(fields) == 4 and "," in fields[3][1:])
+            graph, acoustic, *rest = fields.pop().split(",") if has_weight else ("0", "0")
+            ids = rest.pop().split("_") if rest and rest[-1] else []
+            if len(fields) > 4 or any(rest):
+                raise ValueError
+            if len(fields) == 4:
+                compact, ids = False, [] if fields[2] == "0" else [fields[2]]
+            src = states.setdefault(int(fields[0]), len(states))
+            if len(fields) == 1:
+                if src in finals:
+                    raise ValueError
+                finals.add(src)
+                dst, word = -1, ""
+            else:
+                dst, word = states.setdefault(int(fields[1]), len(states)), fields[-1]
+            costs = (float(cost.replace("BadNumber", "nan")) for cost in (graph, acoustic))
+            arcs.append((src, dst, word, *costs, len(ids)))
+            frames.append(np.array(ids, np.int32))
+        except (ValueError, OverflowError):
+            raise LmspnError(
+                f"line {number} is neither an arc (`src dst word graph,acoustic,ids`) nor a new "
+                "final state. Was the file cut short?"
+            ) from None
+    src, dst, words, graph_cost, acoustic_cost, lengths = zip(*arcs, strict=True)
+    graph_of_rows = Graph(len(states) + 1, np.array(src), np.array(dst) % (len(states) + 1))
+    alignments = Alignments.of(np.concatenate(frames), np.array(lengths))
+    return _Arcs(graph_of_rows, 0, list(words), np.array(graph_cost), np.array(acoustic_cost), alignments, compact)
+
+
+def _scp_target(target: str, scp: PathLike) -> tuple[Path, int]:
+    if target.endswith("|") or target.startswith("|"):
+        raise LmspnError("the line is a command, and lmspn runs none. Pipe its output to `-`.")
+    match = re.fullmatch(r"(.+):(\d{1,18})", target)
+    path = Path(match[1] if match else target)
+    # Kaldi looks in the working folder; a list that was moved with its archive is found too.
+    beside = Path(scp).parent / path
+    return beside if not path.exists() and beside.exists() else path, int(match[2]) if match else 0
+
+
+def _read_at(stream: io.BufferedReader, has_key: bool) -> _Arcs | None:
+    if stream.peek(1)[:1] == MAGIC[:1]:
+        return _read_fst(_Buffer(stream))
+    first = stream.readline(_MAX_KEY_BYTES)
+    if not first or (has_key and first.strip()):
+        raise LmspnError("no lattice begins at this offset. Write the scp and its archive again.")
+    rows = [(1, fields)] if (fields := first.decode().split()) else []
+    while fields := stream.readline().decode().split():
+        rows.append((len(rows) + 1, fields))
+    return _parse_rows(rows)
+
+
+def _join_frames(lattice: Lattice) -> Lattice:
+    """A Lattice has an arc for each frame. Join each to the wordless arcs that alone follow it."""
+    graph, alignments = lattice.graph, lattice.alignments
+    assert alignments is not None
+    arcs = np.arange(lattice.size)
+    entering = np.zeros(graph.nodes, np.int64)
+    entering[graph.dst] = arcs
+    passing = (np.bincount(graph.src, minlength=graph.nodes) == 1) & (np.bincount(graph.dst) == 1)
+    wordless = np.array([label == NO_WORD for label in lattice.labels])[lattice.label]
+    head = np.where(passing[graph.src] & wordless & ~graph.is_final, entering[graph.src], arcs)
+    while (head != (further := head[head])).any():
+        head = further
+    order = np.argsort(head, kind="stable")
+    firsts = np.flatnonzero(np.diff(head[order], prepend=-1))
+    lasts = np.append(firsts[1:], len(order)) - 1
+    frames = alignments.frames[ranges(alignments.starts[order], alignments.lengths[order])]
+    return Lattice.of(
+        lattice.id,
+        lattice.source,
+        Graph(graph.nodes, graph.src[order[firsts]], graph.dst[order[lasts]]),
+        0,
+        lattice.labels,
+        lattice.label[order[firsts]],
+        np.add.reduceat(lattice.acoustic[order], firsts),
+        np.add.reduceat(lattice.lm[order], firsts),
+        alignments=Alignments.of(frames, np.add.reduceat(alignments.lengths[order], firsts)),
+    )

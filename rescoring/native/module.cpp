@@ -1,0 +1,7 @@
+#include "native.h"
+
+PYBIND11_MODULE(_native, module) {
+  bind_paths(module);
+  bind_alignment(module);
+  bind_kaldi(module);
+}

@@ -1,0 +1,83 @@
+"""Writes results in each output format."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+from lmspn.errors import LmspnError
+from rescoring.consensus import timed_words
+from rescoring.formats import kaldi_write, plain
+from rescoring.formats.json_lists import format_jsonl
+from rescoring.formats.slf import format_slf
+from rescoring.formats.symbols import SymbolTable
+from rescoring.results import Rescored, RescoredLattice
+from rescoring.weights import Ranking
+
+FORMATS = ("nbest", "text", "jsonl", "trn", "ctm", "slf", "kaldi", "kaldi-text")
+TRANSCRIPT_FORMATS = ("text", "trn", "ctm")
+LATTICE_NBEST = 100
+
+log = logging.getLogger(__name__)
+
+
+def chosen_words(result: Rescored, mbr: bool) -> list[str]:
+    return [timed.word for timed in timed_words(result.as_lattice(), True)] if mbr else result.best()
+
+
+@dataclass
+class Writer:
+    format: str | None  # None: by the first result's kind
+    mbr: bool = False
+    nbest: int | None = None
+    symbols: SymbolTable | None = None
+
+    def chunks(self, results: Iterable[Rescored]) -> Iterator[bytes]:
+        ranking: Ranking | None = None
+        ctm: dict[str, str] = {}
+        for result in results:
+            is_lattice = isinstance(result, RescoredLattice)
+            self.format = self.format or ("text" if is_lattice or self.mbr else "nbest")
+            if self.format == "ctm":
+                ctm[result.input.id] = self._ctm(result.as_lattice(), first=not ctm)
+                continue
+            if self.format == "nbest" and result.ranking != ranking:
+                ranking = result.ranking
+                yield plain.header(ranking).encode()
+            chunk = self._format(result)
+            yield chunk.encode() if isinstance(chunk, str) else chunk
+        yield from (ctm[id].encode() for id in sorted(ctm))  # as sclite requires
+
+    def _format(self, result: Rescored) -> str | bytes:
+        id = result.input.id
+        if self.format == "text":
+            return " ".join([id, *chosen_words(result, self.mbr)]) + "\n"
+        if self.format == "trn":
+            return " ".join([*chosen_words(result, self.mbr), f"({id})"]) + "\n"
+        if self.format == "slf":
+            return format_slf(result.as_lattice())
+        if self.format == "kaldi":
+            return kaldi_write.format_binary(result.as_lattice(), self.symbols)
+        if self.format == "kaldi-text":
+            return kaldi_write.format_text(result.as_lattice(), self.symbols)
+        pruned = isinstance(result, RescoredLattice) and result.over_budget
+        if isinstance(result, RescoredLattice):
+            result = result.as_list(self.nbest or LATTICE_NBEST)
+        rows = result.order[: self.nbest]
+        return plain.format_list(result, rows) if self.format == "nbest" else format_jsonl(result, rows, pruned)
+
+    def _ctm(self, result: RescoredLattice, first: bool) -> str:
+        lattice, words = result.input, timed_words(result, self.mbr)
+        if words and lattice.times is None:
+            raise LmspnError(
+                f"{lattice.id}: the input has no word times, which CTM needs. Give lattices with "
+                "times or alignments, or use --output-format trn."
+            )
+        if first and lattice.alignments:
+            log.warning(
+                "Kaldi lattices have no word times of their own: these are arc times, right only "
+                "after lattice-align-words and with the model's --frame-shift"
+            )
+        return "".join(
+            f"{lattice.id} 1 {begin:.2f} {end - begin:.2f} {word} {confidence:.2f}\n"
+            for word, begin, end, confidence in words
+        )

@@ -1,0 +1,120 @@
+"""How a decoder's labels reach the models, and how well the models cover them."""
+
+from collections import Counter
+from collections.abc import Mapping
+from functools import partial
+
+from lmspn.errors import LmspnError
+from lmspn.lm import LanguageModel
+from lmspn.matching import Matcher
+from lmspn.mixture import Mixture
+from lmspn.respelling import Respelt
+from lmspn.text import UNKNOWN, UNSEEN
+from rescoring.labels import is_silent, spoken
+
+_MIN_TOKENS_TO_REFUSE = 200
+_PIECE_MARK = "\u2581"
+
+
+
+class Speller:
+    """Spells labels in one model's tokens."""
+
+    def __init__(self, model: LanguageModel) -> None:
+        self.model, self.matcher = model, Matcher(model)
+
+    def tokens(self, label: str) -> tuple[str, ...]:
+        if (word := spoken(label)) is not None:
+            return self.matcher.spell(word).tokens
+        # A filler is no word, but a model that was trained on it does score it.
+        return (label,) if not is_silent(label) and self.model.has_seen(label) else ()
+
+    def is_oov(self, label: str) -> bool:
+        return not all(map(self._can_score, self.tokens(label)))
+
+    def _can_score(self, token: str) -> bool:
+        return self.model.has_seen(token) or self.model.knows(token)
+
+
+def in_own_conventions(mixture: Mixture) -> Mixture:
+    """Lets each model respell a token that was spelt for another."""
+
+    def spell(matcher: Matcher, token: str) -> tuple[str, ...]:
+        return (token != UNSEEN and matcher.spell(token).tokens) or (token,)
+
+    if len(mixture.models) == 1:
+        return mixture
+    models = {name: Respelt(m, partial(spell, Matcher(m))) for name, m in mixture.models.items()}
+    return Mixture(models, dict(zip(models, mixture.weights, strict=True)))
+
+
+def old_lm_tokens(old: Speller, new: Speller, label: str) -> tuple[str, ...]:
+    """Tokens whose scores are what the first pass paid, with no share taken of <unk>.
+
+    The exception is a word that the new models lack too. The graph has already priced it, and
+    the same share on both sides leaves that price alone.
+    """
+    return tuple(
+        UNKNOWN if token == UNSEEN or not (old.model.knows(token) or new.is_oov(label)) else token
+        for token in old.tokens(label)
+    )
+
+
+class Coverage:
+    """Counts, for one model, the input's words that it lacks and the rules that matched the rest."""
+
+    def __init__(self, name: str, model: LanguageModel) -> None:
+        self.name, self._speller = name, Speller(model)
+        self.words = 0
+        self.unknown: Counter[str] = Counter()
+        self.rules: Counter[str] = Counter()
+        self._knows_a_word = False
+
+    def add(self, label_counts: Mapping[str, int]) -> None:
+        for label, count in label_counts.items():
+            if (word := spoken(label)) is None:
+                continue
+            self.words += count
+            spelling = self._speller.matcher.spell(word)
+            if not all(map(self._speller.model.knows, spelling.tokens)):
+                self.unknown[word] += count
+            elif len(word) > 1:
+                self._knows_a_word = True
+            for rule in spelling.rules:
+                self.rules[rule] += count
+
+    @property
+    def oov_rate(self) -> float:
+        return self.unknown.total() / max(self.words, 1)
+
+    def check(self) -> None:
+        """Refuse a model that plainly does not fit the text."""
+        if self.oov_rate <= 0.5:
+            return
+        if self._holds_pieces():
+            cause = "It looks like a model of subword pieces; give one of words"
+        elif self.words < _MIN_TOKENS_TO_REFUSE:
+            return
+        elif 2 * sum(n for word, n in self.unknown.items() if word.isdigit()) > self.unknown.total():
+            cause = "They look like word ids; give --words words.txt"
+        elif any(word.startswith(_PIECE_MARK) or word.endswith("@@") for word in self.unknown):
+            cause = "They look like subword pieces; join them into words"
+        else:
+            cause = "It was probably trained on another language or kind of token"
+        examples = ", ".join(word[:30] for word, _ in self.unknown.most_common(5))
+        raise LmspnError(
+            f"the {self.name} model lacks {self.oov_rate:.0%} of the input's {self.words:,} words "
+            f"({examples}). {cause}. --allow-oov goes on regardless."
+        )
+
+    def _holds_pieces(self) -> bool:
+        has_seen = self._speller.model.has_seen
+        if any(has_seen(_PIECE_MARK + word.lower()) or has_seen(_PIECE_MARK + word) for word in ("THE", *self.unknown)):
+            return True
+        # NeMo writes piece number n as the character n + 100.
+        return not self._knows_a_word and any(has_seen(chr(code)) for code in range(0x100, 0x250))
+
+    def __str__(self) -> str:
+        text = f"{self.name}: OOV rate {self.oov_rate:.2%} ({self.unknown.total():,} of {self.words:,} words)"
+        rules = ", ".join(f"{rule} {count:,}" for rule, count in self.rules.most_common())
+        return f"{text}; scored in its own conventions: {rules}" if rules else text

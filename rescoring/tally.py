@@ -1,0 +1,31 @@
+"""WER before and after rescoring, gathered as results stream by."""
+
+import logging
+from collections.abc import Sequence
+
+from rescoring.results import Rescored
+from rescoring.wer import Comparison, Score, References
+
+log = logging.getLogger(__name__)
+
+
+class Tally:
+    def __init__(self, references: References) -> None:
+        self.references = references
+        self.first_pass, self.rescored, self.oracle = Score([]), Score([]), Score([])
+
+    def add(self, result: Rescored, chosen: Sequence[str]) -> str | None:
+        """Count one utterance. Returns its reference's id, if it has one."""
+        references = self.references
+        if (id := references.find(result.input.id)) is not None:
+            self.first_pass.utterances.append(references.errors(id, result.first_pass()))
+            self.rescored.utterances.append(references.errors(id, chosen))
+            self.oracle.utterances.append(references.errors(id, references.oracle(id, result.input, chosen)))
+        return id
+
+    def report(self, on_tuning_data: bool) -> None:
+        self.references.report_unmatched("the input", "left out")
+        log.info("first pass  %s", self.first_pass)
+        log.info("rescored    %s%s", self.rescored, " (on the tuning data, so optimistic)" * on_tuning_data)
+        log.info("oracle      %s", self.oracle)
+        log.info("change      %s", Comparison.of(self.first_pass, self.rescored))

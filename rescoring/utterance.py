@@ -1,0 +1,146 @@
+"""What a recogniser offers for one utterance. Scores are natural logs; higher is better."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property
+
+import numpy as np
+
+from lmspn.arrays import Floats, Ints, starts_of
+from lmspn.errors import LmspnError
+from rescoring.graph import Graph
+from rescoring.labels import NO_WORD, is_silent, spoken
+
+MAX_INPUT_ARCS = 5_000_000
+MAX_SCORE = 1e30  # sums of such scores stay finite
+
+
+class FirstPass(Enum):
+    """What the input holds beside its `acoustic` scores."""
+
+    LM = "a pure LM score"
+    GRAPH = "a Kaldi graph cost"
+    NO_LM = "no LM score"
+    TOTAL = "one total score"
+
+    @property
+    def has_lm(self) -> bool:
+        return self in (FirstPass.LM, FirstPass.GRAPH)
+
+
+@dataclass(frozen=True)
+class Source:
+    first_pass: FirstPass
+    lm_scale: float | None = None  # the file's own, if it records one
+    word_penalty: float | None = None
+    holds_ids: bool = False  # words are Kaldi's integers, read with no symbol table
+
+
+@dataclass(frozen=True)
+class NBest:
+    id: str
+    source: Source
+    hypotheses: list[list[str]]  # the first is the first pass's choice
+    acoustic: Floats
+    lm: Floats
+
+    @classmethod
+    def of(cls, id: str, source: Source, rows: Iterable[tuple[Sequence[str], float, float]]) -> "NBest":
+        """From (words, acoustic, lm) rows."""
+        texts, acoustic, lm = zip(*rows, strict=True)
+        silent = set(filter(is_silent, set().union(*texts)))
+        hypotheses = [[w for w in words if w not in silent] if silent else list(words) for words in texts]
+        return cls(id, source, hypotheses, np.array(acoustic, float), np.array(lm, float))
+
+    @property
+    def size(self) -> int:
+        return sum(map(len, self.hypotheses)) + len(self.hypotheses)
+
+
+@dataclass(frozen=True)
+class Alignments:
+    """Kaldi's transition ids: arc a has frames[starts[a] : starts[a] + lengths[a]]."""
+
+    frames: Ints
+    starts: Ints
+    lengths: Ints
+
+    @classmethod
+    def of(cls, frames: Ints, lengths: Ints) -> "Alignments":
+        return cls(frames, starts_of(lengths), lengths)
+
+    def take(self, arcs: Ints) -> "Alignments":
+        return Alignments(self.frames, self.starts[arcs], self.lengths[arcs])
+
+
+@dataclass(frozen=True)
+class Lattice:
+    """A sorted graph. The arcs into its last node are sentence ends, and have no word."""
+
+    id: str
+    source: Source
+    graph: Graph
+    labels: list[str]
+    label: Ints  # each arc's index into `labels`
+    acoustic: Floats
+    lm: Floats
+    times: Floats | None = None  # of each node, in seconds
+    alignments: Alignments | None = None
+    has_path: bool = True  # if not, one wordless arc stands in for the lattice
+
+    @classmethod
+    def of(
+        cls,
+        id: str,
+        source: Source,
+        graph: Graph,
+        start: int,
+        labels: list[str],
+        label: Ints,
+        acoustic: Floats,
+        lm: Floats,
+        times: Floats | None = None,
+        alignments: Alignments | None = None,
+    ) -> "Lattice":
+        """Sort a graph whose last node is its end, without dead ends or arcs of probability 0."""
+        possible = np.flatnonzero(~(np.isneginf(acoustic) | np.isneginf(lm)) | np.isnan(acoustic) | np.isnan(lm))
+        if not (np.abs(np.stack([acoustic, lm])[:, possible]) < MAX_SCORE).all():
+            raise LmspnError("a score is NaN or infinite. Decode this utterance again.")
+        result = Graph(graph.nodes, graph.src[possible], graph.dst[possible]).sorted(start, graph.nodes - 1)
+        if result is None:
+            raise LmspnError("the lattice has a cycle. Only acyclic lattices can be rescored.")
+        graph, nodes, arcs = result
+        if not len(arcs):
+            return cls.empty(id, source)
+        arcs = possible[arcs]
+        times = None if times is None else times[nodes]
+        alignments = alignments and alignments.take(arcs)
+        return cls(id, source, graph, labels, label[arcs], acoustic[arcs], lm[arcs], times, alignments)
+
+    @classmethod
+    def empty(cls, id: str, source: Source) -> "Lattice":
+        zero, scores = np.zeros(1, np.int32), np.zeros(1)
+        graph = Graph(2, zero, zero + 1)
+        return cls(id, source, graph, [NO_WORD], zero, scores, scores, has_path=False)
+
+    @property
+    def size(self) -> int:
+        return len(self.label)
+
+    @cached_property
+    def words(self) -> list[str]:
+        """The distinct words, after an empty string that stands for no word."""
+        return list(dict.fromkeys(["", *(spoken(label) or "" for label in self.labels)]))
+
+    @cached_property
+    def word(self) -> Ints:
+        """Each arc's index into `words`."""
+        index = {word: number for number, word in enumerate(self.words)}
+        return np.array([index[spoken(label) or ""] for label in self.labels], np.int32)[self.label]
+
+    def words_on(self, arcs: Ints) -> list[str]:
+        return [self.words[word] for word in self.word[arcs].tolist() if word]
+
+
+Utterance = NBest | Lattice

@@ -1,0 +1,18 @@
+"""Builds the compiled loops. Everything else is declared in pyproject.toml."""
+
+from glob import glob
+
+from pybind11.setup_helpers import Pybind11Extension
+from setuptools import setup
+
+setup(
+    ext_modules=[
+        Pybind11Extension("lmspn._row_table", ["lmspn/native/row_table.cpp"], cxx_std=17),
+        Pybind11Extension(
+            "rescoring._native",
+            sorted(glob("rescoring/native/*.cpp")),
+            depends=glob("rescoring/native/*.h"),
+            cxx_std=17,
+        ),
+    ]
+)
