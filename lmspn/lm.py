@@ -53,6 +53,10 @@ class LanguageModel(ABC):
         """The model once it has read one more sentence; itself, if history ends with a sentence."""
         return self
 
+    def sample(self, history: Sequence[str], random: np.random.Generator) -> str:
+        """Draw the next word of a sentence. Only generation needs this."""
+        raise NotImplementedError
+
 
 def index_sentences(sentences: Sequence[Sequence[str]]) -> tuple[list[str], Ints, Ints]:
     """(distinct words, the id of every word and sentence end, each sentence's count of ids)."""

@@ -18,10 +18,12 @@ def load(
     if spn is not None:
         from lmspn.checkpoint import load_model
         from lmspn.devices import choose_device
-        from lmspn.neural.model import as_language_model
+        from lmspn.neural.model import NeuralModel
+        from lmspn.neural.subword import SubwordModel
 
         network, vocabulary = load_model(spn)
-        models["spn"] = as_language_model(network.to(choose_device(device)), vocabulary)
+        model, tokenizer = NeuralModel(network.to(choose_device(device)), vocabulary), vocabulary.tokenizer
+        models["spn"] = SubwordModel(model, tokenizer) if tokenizer else model
     if kn5 is not None:
         from lmspn.ngram.model import NgramModel
 

@@ -15,6 +15,7 @@ from lmspn.errors import LmspnError
 from lmspn.text import END, UNKNOWN, UNSEEN
 
 _FINAL = " "  # no piece holds a space
+_SPACES = str.maketrans("", "", " \u2581")
 _BYTES = [f"<0x{byte:02X}>" for byte in range(256)]
 
 
@@ -67,6 +68,17 @@ class Tokenizer:
             pieces += _in_bytes(piece) if lacking else [piece]
         pieces = pieces or _in_bytes(word)
         return [*pieces[:-1], pieces[-1] + _FINAL]
+
+
+def ends_word(token: str) -> bool:
+    return token.endswith(_FINAL)
+
+
+def join_tokens(tokens: list[str]) -> str:
+    """The word that sampled tokens spell."""
+    pieces = (token.removesuffix(_FINAL) for token in tokens)
+    data = b"".join(bytes([_BYTES.index(p)]) if p in _BYTES else p.encode() for p in pieces)
+    return "".join(filter(str.isprintable, data.decode(errors="replace"))).translate(_SPACES)
 
 
 def _in_bytes(text: str) -> list[str]:

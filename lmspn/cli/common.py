@@ -12,6 +12,8 @@ from typing import Any, TypeVar
 import click
 
 from lmspn.errors import LmspnError
+from lmspn.loading import load
+from lmspn.mixture import Mixture
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -78,16 +80,21 @@ def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
 
 
 device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu or cuda[:N].")
-spn_option = click.option("--spn", metavar="FILE", help="An SPN from lmspn-train.")
 model_options = options(
-    spn_option,
+    click.option("--spn", metavar="FILE", help="An SPN from lmspn-train."),
     click.option("--kn5", metavar="FILE", help="An ARPA, gzipped ARPA or KenLM binary model."),
     click.option("--spn-weight", type=Number(0, 1), help="The SPN's share of the mixture.  [default: 0.5]"),
     device_option,
 )
 
 
-def default_models() -> tuple[str | None, str | None]:
+def load_or_default(spn: str | None, kn5: str | None, spn_weight: float | None, device: str) -> Mixture:
+    if spn is None and kn5 is None:
+        spn, kn5 = _default_models()
+    return load(spn, kn5, spn_weight=0.5 if spn_weight is None else spn_weight, device=device)
+
+
+def _default_models() -> tuple[str | None, str | None]:
     """(SPN, KN5) from the environment, else from the PTB recipe's output. Says which."""
     spn, kn5 = os.environ.get("LMSPN_SPN") or None, os.environ.get("LMSPN_KN5") or None
     source = "LMSPN_SPN and LMSPN_KN5"

@@ -3,9 +3,8 @@ import logging
 
 import click
 
-from lmspn.cli.common import Command, default_models, model_options
+from lmspn.cli.common import Command, load_or_default, model_options
 from lmspn.evaluation import Perplexity, score_text
-from lmspn.loading import load
 from lmspn.text import read_sentences
 
 log = logging.getLogger(__name__)
@@ -28,9 +27,7 @@ def main(
     as_json: bool,
 ) -> None:
     """Perplexity of each model, and of their mixture, on TEXT (one sentence a line)."""
-    if spn is None and kn5 is None:
-        spn, kn5 = default_models()
-    mixture = load(spn, kn5, spn_weight=0.5 if spn_weight is None else spn_weight, device=device)
+    mixture = load_or_default(spn, kn5, spn_weight, device)
     carried = carry_context and mixture.context is None
     if carry_context and not carried:
         log.warning("--carry-context changes nothing: these models have a fixed context")

@@ -5,9 +5,10 @@ from typing import Any
 import click
 
 from lmspn.cli.common import Command, Number, device_option, refuse_overwriting
-from lmspn.training.presets import PRESETS
+from lmspn.training.presets import PAPER_SGD, PRESETS
 
 _POSITIVE = Number(0, min_open=True)
+_DENSE_BATCH = 512  # a dense normaliser keeps [batch, vocabulary] values for each power
 
 
 @click.command(cls=Command)
@@ -21,6 +22,15 @@ _POSITIVE = Number(0, min_open=True)
     "--sentencepiece",
     metavar="SIZE_OR_MODEL",
     help="Predict subwords: a number of pieces to learn, or a sentencepiece .model file.",
+)
+@click.option("--init-from", metavar="FILE", help="Start from this model, growing it to --context.")
+@click.option("--degree", type=click.IntRange(1, 12), help="Of the paper preset's polynomial.  [default: 2]")
+@click.option(
+    "--optimizer",
+    type=click.Choice(["adam", "sgd"]),
+    default="adam",
+    show_default=True,
+    help="sgd gives the paper preset the paper's own training settings.",
 )
 @click.option("--epochs", type=click.IntRange(1), help="Passes over the text, at most.")
 @click.option("--max-minutes", type=_POSITIVE, help="Fit the whole schedule into this time.")
@@ -37,21 +47,28 @@ def main(
     context: int | None,
     vocab_size: int | None,
     sentencepiece: str | None,
+    init_from: str | None,
+    degree: int | None,
+    optimizer: str,
     epochs: int | None,
     learning_rate: float | None,
     batch_size: int | None,
     **run_options: Any,
 ) -> None:
     """Train an SPN on TEXT, one sentence a line."""
-    if vocab_size and sentencepiece:
-        raise click.UsageError("give --vocab-size or --sentencepiece, not both.")
-    refuse_overwriting(output, text, valid, sentencepiece)
-    chosen = PRESETS[preset]
+    if sum(map(bool, (vocab_size, sentencepiece, init_from))) > 1:
+        raise click.UsageError("--vocab-size, --sentencepiece and --init-from each set the vocabulary. Give one.")
+    if preset != "paper" and (degree or optimizer == "sgd"):
+        raise click.UsageError("--degree and --optimizer sgd need --preset paper.")
+    refuse_overwriting(output, text, valid, sentencepiece, init_from)
+    chosen = PAPER_SGD if optimizer == "sgd" else PRESETS[preset]
+    if degree not in (None, 2):
+        batch_size = batch_size or min(chosen.schedule.batch_size, _DENSE_BATCH)
     schedule = _given(epochs=epochs, learning_rate=learning_rate, batch_size=batch_size)
     chosen = replace(
         chosen,
         schedule=replace(chosen.schedule, **schedule),
-        config=chosen.config | _given(context=context),
+        config=chosen.config | _given(context=context, degree=degree),
     )
     pieces: int | Path | None = None
     if sentencepiece:
@@ -60,7 +77,7 @@ def main(
     from lmspn.training.run import train_model
 
     train_model(
-        text, valid, output, chosen, vocabulary_size=vocab_size, sentencepiece=pieces, **run_options
+        text, valid, output, chosen, vocabulary_size=vocab_size, sentencepiece=pieces, init_from=init_from, **run_options
     )
 
 

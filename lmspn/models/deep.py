@@ -50,6 +50,12 @@ class DeepSPN(Network):
     def start_from_unigram(self, log_frequencies: Tensor) -> None:
         self.output.start_from_unigram(log_frequencies)
 
+    def start_from(self, parent: Network) -> None:
+        weights = parent.state_dict()
+        added = self.window.in_features - weights["window.weight"].shape[1]
+        weights["window.weight"] = nn.functional.pad(weights["window.weight"], (0, added))
+        self.load_state_dict(weights)
+
     def sum_window(self, windows: Tensor) -> Tensor:
         vectors = self.output.embed(windows)
         if self.training:

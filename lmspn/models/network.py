@@ -35,6 +35,13 @@ class Network(nn.Module):
     def start_from_unigram(self, log_frequencies: Tensor) -> None:
         """Set a new network's biases from the training text's token frequencies."""
 
+    def start_from(self, parent: "Network") -> None:
+        """Take over a like network's predictions. Any further context gets weight zero."""
+        raise NotImplementedError
+
+    def constrain(self) -> None:
+        """Bring the parameters back into their range after an update."""
+
     def dropout(self, values: Tensor, rate: float) -> Tensor:
         threshold = round(256 * rate * self.noise)
         if not self.training or threshold == 0:

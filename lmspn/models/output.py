@@ -37,8 +37,9 @@ class ClassOutput(nn.Module):
         self.class_bias = nn.Parameter(torch.zeros(slots))
 
     def embed(self, tokens: Tensor) -> Tensor:
-        """The tokens' output vectors, which serve as input embeddings too."""
-        table = torch.cat([self.root_tokens, self.class_tokens])
+        """Input embeddings: the sum of the output vectors on the way to each token."""
+        members = self.class_tokens.view(self.classes, self.class_size, -1)
+        table = torch.cat([self.root_tokens, (members + self.root_classes[:, None]).flatten(0, 1)])
         return table.index_select(0, tokens.flatten()).view(*tokens.shape, -1)
 
     @torch.no_grad()

@@ -10,13 +10,13 @@ from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel, Scorer
 from lmspn.models.network import Network, RecurrentNetwork
 from lmspn.neural.recurrent_scorer import History, RecurrentScorer
 from lmspn.neural.window_scorer import WindowScorer
-from lmspn.respelling import Respelt
-from lmspn.text import UNKNOWN, UNSEEN
+from lmspn.sampling import draw
+from lmspn.text import UNKNOWN
 from lmspn.vocabulary import UNKNOWN_ID, Vocabulary
 
 
 class NeuralModel(LanguageModel):
-    """Scores the vocabulary's tokens; `as_language_model` makes words of subword tokens."""
+    """Scores the vocabulary's tokens, whether they are words or subwords."""
 
     def __init__(self, network: Network, vocabulary: Vocabulary) -> None:
         self.network, self.vocabulary = network.eval().requires_grad_(False), vocabulary
@@ -46,6 +46,9 @@ class NeuralModel(LanguageModel):
         model._history = self._history.after(self._ids(sentence))
         return model
 
+    def sample(self, history: Sequence[str], random: np.random.Generator) -> str:
+        return draw(self, self.vocabulary.tokens, history, random)
+
     def _ids(self, words: Sequence[str]) -> Ints:
         return np.array([self.vocabulary.ids.get(word, UNKNOWN_ID) for word in words], np.int32)
 
@@ -68,23 +71,3 @@ class _WordScorer(Scorer):
 
     def logprob(self, states: Ints, words: Ints) -> Floats:
         return self._inner.logprob(states, self._tokens[words]) + self._log_shares[words]
-
-
-def as_language_model(network: Network, vocabulary: Vocabulary) -> LanguageModel:
-    model = NeuralModel(network, vocabulary)
-    tokenizer = vocabulary.tokenizer
-    if tokenizer is None:
-        return model
-    # Words never seen have no spelling to match, so they take the training text's letter case.
-    total = sum(vocabulary.other_words.values())
-    folds = [
-        fold
-        for fold in (str.lower, str.upper)
-        if sum(n for word, n in vocabulary.other_words.items() if fold(word) == word) > 0.95 * total
-    ]
-
-    def spell(word: str) -> list[str]:
-        as_it_is = not folds or word in vocabulary.other_words or word in (UNKNOWN, UNSEEN)
-        return tokenizer.spell(word if as_it_is else folds[0](word))
-
-    return Respelt(model, spell)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from lmspn.arrays import Bools, Floats, Ints
+from lmspn.arrays import Floats, Ints
 from lmspn.corpus import Corpus
 from lmspn.text import BEGIN, END, UNKNOWN
 
@@ -23,7 +23,7 @@ class Order:
     suffix: Ints
     word: Ints
     counts: Ints
-    from_start: Bools  # whether it begins with <s>
+    first_word: Ints
 
 
 @dataclass
@@ -44,15 +44,24 @@ def estimate(corpus: Corpus, order: int) -> tuple[list[str], list[Level]]:
 
     levels: list[Level] = []
     probability = np.array([1 / (len(words) - 1)])  # uniform over all but <s>
+    last = np.zeros(1, np.int64)
+    ranks = np.arange(len(words))  # lmplz numbers its special words first
+    ranks[[words.index(END), begin]] = -1, -2
+    ranks[len(corpus.words) : begin] = -3
     while orders:
         ngrams = orders.pop(0)
         counts = ngrams.counts
         if orders:  # count left neighbours instead, except where there can be none
             neighbours = np.bincount(orders[0].suffix, minlength=len(counts))
-            counts = np.where(ngrams.from_start, counts, neighbours)
+            counts = np.where(ngrams.first_word == begin, counts, neighbours)
         if not levels:
             counts[begin] = 0
-        discounts = _discounts(counts, len(levels) + 1)
+        # lmplz tallies the n-gram that it sorts last by its raw count. Doing the same gives
+        # exactly its discounts; on real text they differ from the textbook's by under 1%.
+        tallied = counts.copy()
+        last = _sorted_last(ngrams, last, ranks)
+        tallied[last] = ngrams.counts[last]
+        discounts = _discounts(tallied, len(levels) + 1)
         taken = np.array([0.0, *discounts])[np.minimum(counts, 3)]
         totals = np.bincount(ngrams.prefix, counts, len(probability))
         freed = np.bincount(ngrams.prefix, taken, len(probability))
@@ -70,7 +79,7 @@ def _count(tokens: Ints, size: int, order: int) -> list[Order]:
     """`tokens` has <s>, the last word id, before each sentence."""
     begin, empty = size - 1, np.zeros(size, np.int32)
     unigrams = np.arange(size, dtype=np.int32)
-    orders = [Order(empty, empty, unigrams, np.bincount(tokens, minlength=size), unigrams == begin)]
+    orders = [Order(empty, empty, unigrams, np.bincount(tokens, minlength=size), unigrams)]
     ending_at = tokens  # the n-gram that ends at each position, or -1 if it would cross <s>
     for _ in range(order - 1):
         positions = np.flatnonzero((ending_at[:-1] >= 0) & (tokens[1:] != begin)) + 1
@@ -79,10 +88,16 @@ def _count(tokens: Ints, size: int, order: int) -> list[Order]:
         suffix = np.empty(len(distinct), np.int32)
         suffix[ids] = ending_at[positions]
         prefix, word = (part.astype(np.int32) for part in np.divmod(distinct, size))
-        orders.append(Order(prefix, suffix, word, counts, orders[-1].from_start[prefix]))
+        orders.append(Order(prefix, suffix, word, counts, orders[-1].first_word[prefix]))
         ending_at = np.full(len(tokens), -1, np.int32)
         ending_at[positions] = ids
     return orders
+
+
+def _sorted_last(ngrams: Order, shorter: Ints, ranks: Ints) -> Ints:
+    """The n-gram, if any, that extends `shorter` leftwards by the highest-ranked word."""
+    found = np.flatnonzero(np.isin(ngrams.suffix, shorter))
+    return found[np.argsort(ranks[ngrams.first_word[found]])[-1:]]
 
 
 def _discounts(counts: Ints, length: int) -> tuple[float, ...]:

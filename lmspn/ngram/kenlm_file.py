@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import tempfile
+from itertools import dropwhile, islice, takewhile
 from pathlib import Path
 from typing import Any
 
@@ -38,6 +39,19 @@ def open_kenlm(path: PathLike) -> Any:
             return _load(tidy)
         except (OSError, UnicodeDecodeError) as error:
             raise _explained(path, error) from None
+
+
+def list_words(path: PathLike) -> list[str]:
+    """A model's vocabulary, which KenLM itself cannot list."""
+    with open_binary(Path(path)) as stream:
+        if stream.peek(8).startswith(_BINARY_MAGIC):  # ends with its words, <unk> first
+            _, unknown, others = stream.read().rpartition(b"<unk>\0")
+            if not unknown:
+                raise LmspnError(f"{path}: this binary was built without its words. Give the ARPA.")
+            return (unknown + others).decode().split("\0")[:-1]
+        rows = filter(None, (_ASCII_FIELD.findall(line) for _, line in decode_lines(stream, path)))
+        unigrams = islice(dropwhile(lambda row: row != ["\\1-grams:"], rows), 1, None)
+        return [row[1] for row in takewhile(lambda row: len(row) > 1, unigrams)]
 
 
 def _load(path: Path) -> Any:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Sequence
+from functools import cached_property
 from typing import Any
 
 import kenlm
@@ -12,15 +13,16 @@ from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints
 from lmspn.files import PathLike
 from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel, Scorer
-from lmspn.ngram.kenlm_file import open_kenlm
-from lmspn.text import UNKNOWN
+from lmspn.ngram.kenlm_file import list_words, open_kenlm
+from lmspn.sampling import draw
+from lmspn.text import BEGIN, UNKNOWN
 
 log = logging.getLogger(__name__)
 
 
 class NgramModel(LanguageModel):
     def __init__(self, path: PathLike) -> None:
-        self._model = open_kenlm(path)
+        self._path, self._model = path, open_kenlm(path)
         self.context = self._model.order - 1
         nothing, after_unknown = kenlm.State(), kenlm.State()
         self._model.NullContextWrite(nothing)
@@ -35,6 +37,13 @@ class NgramModel(LanguageModel):
     def scorer(self, words: Sequence[str]) -> Scorer:
         shares = [0 if word == UNKNOWN or self.knows(word) else UNSEEN_LOG_SHARE for word in words]
         return _NgramScorer(self._model, words, np.array(shares, np.float64))
+
+    def sample(self, history: Sequence[str], random: np.random.Generator) -> str:
+        return draw(self, self._words, history, random)
+
+    @cached_property
+    def _words(self) -> list[str]:
+        return [word for word in list_words(self._path) if word != BEGIN]
 
 
 class _NgramScorer(Scorer):

@@ -15,6 +15,8 @@ class Schedule:
     # Dropout reaches its full rate after this many epochs: a first pass cannot overfit.
     noise_epochs: float = 1.0
     patience: int = 4  # validations without a gain before training stops
+    # If set, the paper's optimiser replaces AdamW: plain SGD at a constant rate, with this penalty.
+    sgd_l2: float | None = None
 
 
 @dataclass(frozen=True)
@@ -23,6 +25,9 @@ class Preset:
     schedule: Schedule
     config: dict[str, Any] = field(default_factory=dict)
 
+
+# Section 4.2 of the paper. It ran for 40 hours, which --max-minutes can state.
+PAPER_SGD = Preset("paper", Schedule(1000, 0.1, 100, patience=2, sgd_l2=1e-5), {"log_weights": False})
 
 PRESETS = {
     "paper": Preset("paper", Schedule(6, 0.05, 4096, decay_epochs=6, patience=2)),

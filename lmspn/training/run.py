@@ -11,11 +11,13 @@ from typing import Any
 import torch
 
 from lmspn import storage
-from lmspn.checkpoint import ARCHITECTURES, save_model
+from lmspn.checkpoint import ARCHITECTURES, load_model, save_model
 from lmspn.devices import choose_device
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, open_binary
+from lmspn.models.network import Network, RecurrentNetwork
 from lmspn.pieces import Tokenizer
+from lmspn.training.cache_fit import fit_cache
 from lmspn.training.classes import class_order
 from lmspn.corpus import Corpus, count_ids
 from lmspn.training.presets import Preset
@@ -35,6 +37,7 @@ def train_model(
     *,
     vocabulary_size: int | None = None,
     sentencepiece: int | Path | None = None,
+    init_from: PathLike | None = None,
     max_minutes: float | None = None,
     resume: bool = False,
     seed: int = 1,
@@ -43,7 +46,11 @@ def train_model(
     """Keep the best model so far in `output`, and the state of the run in `output`.resume."""
     target = choose_device(device)
     train, valid = Corpus.read(train_path), Corpus.read(valid_path)
-    vocabulary = _vocabulary(train.counts(), vocabulary_size, sentencepiece)
+    parent = None
+    if init_from is None:
+        vocabulary = _vocabulary(train.counts(), vocabulary_size, sentencepiece)
+    else:
+        parent, vocabulary = load_model(init_from)
     settings = {
         "training text": train.fingerprint(),
         "validation text": valid.fingerprint(),
@@ -56,12 +63,17 @@ def train_model(
 
     torch.manual_seed(seed)
     size = len(vocabulary.tokens)
-    order = saved["order"].tolist() if saved else class_order(train.encode(vocabulary), size)
+    order = list(range(size))
+    if parent is None:
+        order = saved["order"].tolist() if saved else class_order(train.encode(vocabulary), size)
     vocabulary = replace(vocabulary, tokens=[vocabulary.tokens[index] for index in order])
     train_tokens, valid_tokens = train.encode(vocabulary), valid.encode(vocabulary)
-    network = ARCHITECTURES[preset.architecture](size, **preset.config)
-    counts = torch.from_numpy(count_ids(train_tokens, size)) + 0.1
-    network.start_from_unigram((counts / counts.sum()).log())
+    if parent is None:
+        network = ARCHITECTURES[preset.architecture](size, **preset.config)
+        counts = torch.from_numpy(count_ids(train_tokens, size)) + 0.1
+        network.start_from_unigram((counts / counts.sum()).log())
+    else:
+        network = grow(parent, preset)
     trainer = Trainer(
         network.to(target),
         torch.from_numpy(train_tokens).to(target),
@@ -92,7 +104,30 @@ def train_model(
         lambda best: save_model(output, best, vocabulary),
         save_state,
     )
+    if isinstance(network, RecurrentNetwork):
+        _fit_saved_cache(output, trainer.valid)
     log.info("%s: valid perplexity %.1f", output, perplexity(trainer.progress.best_loss))
+
+
+def grow(parent: Network, preset: Preset) -> Network:
+    """A network of the parent's shape that predicts as it does, with the preset's context."""
+    asked = {"log_weights": True} | preset.config
+    differing = [k for k in ("log_weights", "degree") if k in asked and parent.config.get(k, asked[k]) != asked[k]]
+    if type(parent) is not ARCHITECTURES[preset.architecture] or differing:
+        raise LmspnError("--init-from needs the --preset, --degree and --optimizer of that model.")
+    context = preset.config.get("context", parent.context)
+    if context < parent.context:
+        raise LmspnError(f"a context cannot shrink. Give --context {parent.context} or more.")
+    network = type(parent)(**parent.config | {"context": context})
+    network.start_from(parent)
+    return network
+
+
+def _fit_saved_cache(path: Path, valid: torch.Tensor) -> None:
+    best, vocabulary = load_model(path)
+    if isinstance(best, RecurrentNetwork) and best.cache is not None:
+        fit_cache(best.to(valid.device), best.cache, valid)
+        save_model(path, best, vocabulary)
 
 
 def _vocabulary(counts: Counter[str], size: int | None, pieces: int | Path | None) -> Vocabulary:

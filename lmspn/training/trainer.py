@@ -20,7 +20,7 @@ from lmspn.training.presets import Schedule
 _WARM_UP_STEPS = 50
 _AVERAGE_EVERY = 4  # steps
 _AVERAGE_SPAN = 0.1  # of the steps so far
-_MAX_STEPS_BETWEEN_VALIDATIONS = 2000
+_MAX_TOKENS_BETWEEN_VALIDATIONS = 4_000_000
 _SAVE_SECONDS = 60
 _MAX_DECAY_PER_STEP = 0.004  # binds on tiny texts, whose epochs are a few steps
 
@@ -44,8 +44,14 @@ class Trainer:
         self.average = copy.deepcopy(network).requires_grad_(False)
         self.batches = Batches(network, train, schedule.batch_size, seed)
         self.progress = Progress()
+        self.optimiser = self._optimiser()
+
+    def _optimiser(self) -> torch.optim.Optimizer:
+        network, schedule = self.network, self.schedule
+        if schedule.sgd_l2 is not None:
+            return torch.optim.SGD(network.parameters(), schedule.learning_rate, weight_decay=schedule.sgd_l2)
         decay = 1 / (schedule.decay_epochs * self.batches.steps_per_epoch)
-        self.optimiser = torch.optim.AdamW(
+        return torch.optim.AdamW(
             [
                 {"params": [p for p in network.parameters() if p.dim() > 1]},
                 {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0},
@@ -83,8 +89,8 @@ class Trainer:
         """Train until the epochs or the seconds run out, or validation stops improving."""
         progress, batches = self.progress, self.batches
         total_steps = self.schedule.epochs * batches.steps_per_epoch
-        validations_per_epoch = math.ceil(batches.steps_per_epoch / _MAX_STEPS_BETWEEN_VALIDATIONS)
-        validate_every = batches.steps_per_epoch // validations_per_epoch
+        validations_per_epoch = math.ceil(len(batches.tokens) / _MAX_TOKENS_BETWEEN_VALIDATIONS)
+        validate_every = max(batches.steps_per_epoch // validations_per_epoch, 1)
         started, saved_at = time.monotonic() - progress.seconds, progress.seconds
         first_step, first_seconds = progress.step, progress.seconds
         valid_note = ""
@@ -120,11 +126,12 @@ class Trainer:
         torch.manual_seed(self.seed * 1_000_003 + step)  # so a resumed run draws the same masks
         self.network.noise = min(step / self.batches.steps_per_epoch / schedule.noise_epochs, 1.0)
         warm_up = min((step + 1) / min(_WARM_UP_STEPS, self.batches.steps_per_epoch), 1.0)
-        for group in self.optimiser.param_groups:
+        for group in self.optimiser.param_groups if schedule.sgd_l2 is None else []:
             group["lr"] = schedule.learning_rate * warm_up * (1 - done)
         self.optimiser.zero_grad()
         self.batches.loss(step).backward()
         self.optimiser.step()
+        self.network.constrain()
         self.progress.step += 1
         if step % _AVERAGE_EVERY == 0:
             share = min(_AVERAGE_EVERY / (_AVERAGE_SPAN * (step + 1)), 1.0)

@@ -1,0 +1,30 @@
+from itertools import islice
+
+import click
+
+from lmspn.cli.common import Command, load_or_default, model_options
+from lmspn.matching import Matcher
+from lmspn.sampling import sample_sentences
+from lmspn.text import split_sentence
+
+
+@click.command(cls=Command)
+@click.argument("prompt", nargs=-1)
+@model_options
+@click.option("-n", "--sentences", type=click.IntRange(1), default=5, show_default=True)
+@click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
+def main(
+    prompt: tuple[str, ...],
+    spn: str | None,
+    kn5: str | None,
+    spn_weight: float | None,
+    device: str,
+    sentences: int,
+    seed: int,
+) -> None:
+    """Sample sentences that begin with PROMPT."""
+    mixture = load_or_default(spn, kn5, spn_weight, device)
+    words, matcher = split_sentence(" ".join(prompt)), Matcher(mixture)
+    tokens = [token for word in words for token in matcher.spell(word).tokens]
+    for continuation in islice(sample_sentences(mixture, tokens, seed), sentences):
+        click.echo(" ".join(words + continuation))

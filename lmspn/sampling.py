@@ -1,0 +1,35 @@
+"""Draws sentences from a mixture: for each word, first a model, then a word from that model."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from lmspn.lm import LanguageModel, states_along
+from lmspn.mixture import Mixture
+from lmspn.text import END
+
+MAX_WORDS = 200
+
+
+def draw(
+    model: LanguageModel, choices: Sequence[str], history: Sequence[str], random: np.random.Generator
+) -> str:
+    """One of `choices`, by its probability after the sentence so far."""
+    scorer = model.scorer([*choices, *history])
+    words = np.append(len(choices) + np.arange(len(history)), 0)
+    state = states_along(scorer, np.array([scorer.start()]), words, np.array([len(words)]))[-1]
+    logprobs = scorer.logprob(np.full(len(choices), state), np.arange(len(choices)))
+    return choices[int((logprobs + random.gumbel(size=len(choices))).argmax())]
+
+
+def sample_sentences(mixture: Mixture, prompt: Sequence[str], seed: int) -> Iterator[list[str]]:
+    """Endless independent continuations of the prompt, each of at most MAX_WORDS words."""
+    random, models = np.random.default_rng(seed), list(mixture.models.values())
+    while True:
+        words = list(prompt)
+        for _ in range(MAX_WORDS):
+            model = models[random.choice(len(models), p=mixture.weights)]
+            if (word := model.sample(words, random)) == END:
+                break
+            words.append(word)
+        yield words[len(prompt) :]
