@@ -16,7 +16,11 @@ from lmspn.vocabulary import Vocabulary
 
 FORMAT_VERSION = 1
 
-ARCHITECTURES: dict[str, type[Network]] = {"paper": PaperSPN, "deep": DeepSPN, "recurrent": RecurrentSPN}
+ARCHITECTURES: dict[str, type[Network]] = {
+    "paper": PaperSPN,
+    "deep": DeepSPN,
+    "recurrent": RecurrentSPN,
+}
 _NAMES = {architecture: name for name, architecture in ARCHITECTURES.items()}
 
 

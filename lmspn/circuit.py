@@ -8,12 +8,13 @@ import heapq
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
+from lmspn.checkpoint import load_model
 from lmspn.errors import LmspnError
+from lmspn.files import PathLike
+from lmspn.models.paper import PaperSPN
 
-if TYPE_CHECKING:
-    from lmspn.models.paper import PaperSPN
+__all__ = ["Circuit", "Indicator", "Product", "Sum", "export"]
 
 MAX_EXPORTED_EDGES = 1_000_000
 
@@ -134,8 +135,14 @@ def _children_first(root: Node) -> list[Node]:
     return list(ordered)
 
 
-def export(network: "PaperSPN") -> Circuit:
-    """Figure 2 of the paper. The query is "word"; "back1", "back2", ... are its history."""
+def export(path: PathLike) -> tuple[Circuit, list[str]]:
+    """A small `paper` model as Figure 2 of the paper, and the word that each value stands for.
+
+    The query is "word". "back1", "back2", ... are its history, padded with the sentence end.
+    """
+    network, vocabulary = load_model(path)
+    if not isinstance(network, PaperSPN):
+        raise LmspnError(f"{path}: only a model of the paper preset can be exported.")
     if network.w.numel() > MAX_EXPORTED_EDGES:
         raise LmspnError(f"only models of up to {MAX_EXPORTED_EDGES:,} weights can be exported.")
     h, w, coefficients, s = network.weights()
@@ -153,4 +160,4 @@ def export(network: "PaperSPN") -> Circuit:
             powers[0] = 1.0
         b = Sum([Product([m] * power) for power in powers], list(powers.values()))
         branches.append(Product([b, Indicator("word", word)]))
-    return Circuit(Sum(branches, s.tolist()), query=["word"])
+    return Circuit(Sum(branches, s.tolist()), query=["word"]), vocabulary.tokens

@@ -27,7 +27,9 @@ def _chunks(ids: Ids) -> Iterator[Ids]:
 
 
 def count_ids(ids: Ids, size: int) -> NDArray[np.int64]:
-    return sum((np.bincount(part, minlength=size) for part in _chunks(ids)), np.zeros(size, np.int64))
+    return sum(
+        (np.bincount(part, minlength=size) for part in _chunks(ids)), np.zeros(size, np.int64)
+    )
 
 
 def _spill(parts: Iterable[Ids]) -> Ids:

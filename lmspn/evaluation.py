@@ -8,10 +8,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, batched
+from lmspn.files import PathLike
 from lmspn.lm import LanguageModel, score_sentences
 from lmspn.matching import in_model_case
 from lmspn.mixture import Mixture, mix
-from lmspn.text import END, UNKNOWN
+from lmspn.text import END, UNKNOWN, read_sentences
 
 _BATCH_TOKENS = 50_000
 
@@ -45,14 +46,19 @@ def score_text(
             name: {word for word in types if not model.knows(cased[name][word])}
             for name, model in models.items()
         }
-        lacked_by_all, lacked_by_any = set.intersection(*lacked.values()), set().union(*lacked.values())
+        lacked_by_all, lacked_by_any = (
+            set.intersection(*lacked.values()),
+            set().union(*lacked.values()),
+        )
         logprobs, parts, later = {}, [], {}
         for name, model in models.items():
             logprobs[name] = shared = _score(model, batch, cased[name], lacked[name])
             if lacked[name] != lacked_by_all:
                 shared = _score(model, batch, cased[name], lacked_by_all)
             parts.append(shared)
-            later[name] = model.after([cased[name][word] for word in batch[0]]) if carrying else model
+            later[name] = (
+                model.after([cased[name][word] for word in batch[0]]) if carrying else model
+            )
         if len(models) > 1:
             logprobs["mix"] = mix(parts, mixture.weights)
         recased = {word for word in types if any(own[word] != word for own in cased.values())}
@@ -95,6 +101,16 @@ class Perplexity:
 
     def without_oov(self) -> dict[str, float]:
         return _perplexities(self._known_logprob, self.tokens - self.oov)
+
+
+def perplexity(
+    model: LanguageModel, text: PathLike, *, carry_context: bool = False
+) -> dict[str, float]:
+    """By name, for each model of a mixture and for the "mix"; a lone model is named "lm"."""
+    result = Perplexity()
+    for scored in score_text(Mixture.of(model), read_sentences(text), carry_context):
+        result.add(scored)
+    return result.with_oov()
 
 
 def _perplexities(logprobs: dict[str, float], tokens: int) -> dict[str, float]:

@@ -27,9 +27,8 @@ def open_binary(path: PathLike) -> Iterator[io.BufferedReader]:
     """Open a file or `-`, unzipping it if its content is gzip."""
     with ExitStack() as stack:
         try:
-            stream = stack.enter_context(
-                open(sys.stdin.fileno(), "rb", closefd=False) if path == "-" else open(path, "rb")
-            )
+            source = sys.stdin.fileno() if path == "-" else path
+            stream = stack.enter_context(open(source, "rb", closefd=path != "-"))
         except OSError as error:
             raise LmspnError(f"{path}: {error.strerror}. Check the path.") from None
         try:

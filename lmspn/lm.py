@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
@@ -49,6 +49,10 @@ class LanguageModel(ABC):
         """Whether the training text had the word, spelt just so."""
         return self.knows(word)
 
+    def words(self) -> Iterable[str]:
+        """The words that it has seen, if it can list them. They guide a decoder's spelling."""
+        return ()
+
     def after(self, sentence: Sequence[str]) -> "LanguageModel":
         """The model once it has read one more sentence; itself, if history ends with a sentence."""
         return self
@@ -77,6 +81,12 @@ def states_along(scorer: Scorer, first: Ints, words: Ints, lengths: Ints) -> Int
         states[positions + 1] = scorer.advance(states[positions], words[positions])
         positions = positions + 1
     return states
+
+
+def state_after(scorer: Scorer, words: Ints) -> int:
+    """The state once a sentence has begun with these words."""
+    first, length = np.array([scorer.start()]), np.array([len(words) + 1])
+    return int(states_along(scorer, first, np.append(words, 0), length)[-1])
 
 
 def score_sentences(model: LanguageModel, sentences: Sequence[Sequence[str]]) -> Floats:

@@ -22,7 +22,10 @@ def load(
         from lmspn.neural.subword import SubwordModel
 
         network, vocabulary = load_model(spn)
-        model, tokenizer = NeuralModel(network.to(choose_device(device)), vocabulary), vocabulary.tokenizer
+        model, tokenizer = (
+            NeuralModel(network.to(choose_device(device)), vocabulary),
+            vocabulary.tokenizer,
+        )
         models["spn"] = SubwordModel(model, tokenizer) if tokenizer else model
     if kn5 is not None:
         from lmspn.ngram.model import NgramModel

@@ -27,6 +27,8 @@ class Mixture(LanguageModel):
     ) -> None:
         if not models:
             raise LmspnError("a mixture needs a model.")
+        if weights is not None and weights.keys() != models.keys():
+            raise LmspnError("a mixture needs one weight for each model, under the same name.")
         self.models = dict(models)
         self.weights = [weights[name] if weights else 1 / len(models) for name in models]
         if not (min(self.weights) >= 0 and abs(sum(self.weights) - 1) < 1e-9):
@@ -34,11 +36,18 @@ class Mixture(LanguageModel):
         contexts = [model.context for model in models.values()]
         self.context = None if None in contexts else max(context or 0 for context in contexts)
 
+    @classmethod
+    def of(cls, model: LanguageModel) -> "Mixture":
+        return model if isinstance(model, Mixture) else cls({"lm": model})
+
     def knows(self, word: str) -> bool:
         return any(model.knows(word) for model in self.models.values())
 
     def has_seen(self, word: str) -> bool:
         return any(model.has_seen(word) for model in self.models.values())
+
+    def words(self) -> set[str]:
+        return {word for model in self.models.values() for word in model.words()}
 
     def scorer(self, words: Sequence[str]) -> "MixtureScorer":
         return MixtureScorer([model.scorer(words) for model in self.models.values()], self.weights)
@@ -58,7 +67,9 @@ class MixtureScorer(Scorer):
 
     def advance(self, states: Ints, words: Ints) -> Ints:
         pairs, inner, words = self._distinct(states, words)
-        after = (scorer.advance(own, words) for scorer, own in zip(self._scorers, inner, strict=True))
+        after = (
+            scorer.advance(own, words) for scorer, own in zip(self._scorers, inner, strict=True)
+        )
         return self._states.add(*after)[pairs]
 
     def logprob(self, states: Ints, words: Ints) -> Floats:
@@ -67,7 +78,9 @@ class MixtureScorer(Scorer):
     def logprob_by_model(self, states: Ints, words: Ints) -> Floats:
         """[models, n], before mixing."""
         pairs, inner, words = self._distinct(states, words)
-        rows = [scorer.logprob(own, words) for scorer, own in zip(self._scorers, inner, strict=True)]
+        rows = [
+            scorer.logprob(own, words) for scorer, own in zip(self._scorers, inner, strict=True)
+        ]
         logprobs = np.array(rows, np.float64)
         if np.isnan(logprobs).any():
             raise LmspnError("a language model gave a NaN score. Check the model.")

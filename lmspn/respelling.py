@@ -1,6 +1,6 @@
 """Scores each word as a sequence of another model's tokens."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 import numpy as np
 
@@ -21,6 +21,9 @@ class Respelt(LanguageModel):
 
     def has_seen(self, word: str) -> bool:
         return self.inner.has_seen(word)
+
+    def words(self) -> Iterable[str]:
+        return self.inner.words()
 
     def scorer(self, words: Sequence[str]) -> Scorer:
         spellings = [[END] if word == END else self._spell(word) for word in words]

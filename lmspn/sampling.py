@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from lmspn.lm import LanguageModel, states_along
+from lmspn.lm import LanguageModel, state_after
 from lmspn.mixture import Mixture
 from lmspn.text import END
 
@@ -12,12 +12,14 @@ MAX_WORDS = 200
 
 
 def draw(
-    model: LanguageModel, choices: Sequence[str], history: Sequence[str], random: np.random.Generator
+    model: LanguageModel,
+    choices: Sequence[str],
+    history: Sequence[str],
+    random: np.random.Generator,
 ) -> str:
     """One of `choices`, by its probability after the sentence so far."""
     scorer = model.scorer([*choices, *history])
-    words = np.append(len(choices) + np.arange(len(history)), 0)
-    state = states_along(scorer, np.array([scorer.start()]), words, np.array([len(words)]))[-1]
+    state = state_after(scorer, len(choices) + np.arange(len(history)))
     logprobs = scorer.logprob(np.full(len(choices), state), np.arange(len(choices)))
     return choices[int((logprobs + random.gumbel(size=len(choices))).argmax())]
 

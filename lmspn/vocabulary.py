@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from lmspn.pieces import Tokenizer
@@ -32,6 +32,9 @@ class Vocabulary:
     @classmethod
     def of_pieces(cls, counts: Counter[str], tokenizer: Tokenizer) -> "Vocabulary":
         return cls([END, UNKNOWN, *tokenizer.tokens()], dict(counts), counts[UNKNOWN], tokenizer)
+
+    def reordered(self, order: list[int]) -> "Vocabulary":
+        return replace(self, tokens=[self.tokens[index] for index in order])
 
     @cached_property
     def ids(self) -> dict[str, int]:

@@ -27,24 +27,33 @@ parse_options() {
       *) arguments+=("$1"); shift ;;
     esac
   done
+  [[ ${stage:-0}${stop_stage:-0} =~ ^[0-9]+$ ]] || die "a stage is a number; see --help"
   command -v lmspn-rescore >/dev/null || die "lmspn is not installed; run 'make install' in $root"
   # The interpreter that has lmspn, even if its environment is not active.
   python=$(dirname "$(command -v lmspn-rescore)")/python
   [[ -x $python ]] || python=python3
 }
 
-# run_stage NUMBER FUNCTION: runs it, unless it is outside $stage..$stop_stage or is already done.
+# run_stage NUMBER FUNCTION [ARG]: runs it, unless it is outside $stage..$stop_stage or is done.
 # With --stage given, the stages from there on run again.
 run_stage() {
-  local mark=$exp/.done.$2
+  local mark=$exp/.done.$2${3:+.$3}
   if (($1 < ${stage:-0} || $1 > stop_stage)); then return; fi
   if [[ -z $stage && -e $mark ]]; then
-    echo "stage $1 ($2): already done" >&2
+    echo "stage $1 (${*:2}): already done" >&2
     return
   fi
-  echo "stage $1 ($2)" >&2
+  echo "stage $1 (${*:2})" >&2
   mkdir -p "$exp"
   rm -f "$mark"
-  "$2"
+  "${@:2}"
   touch "$mark"
+}
+
+# train_spn NAME OPTION...: trains $exp/NAME.pt on $exp's texts, going on from an earlier try.
+train_spn() {
+  local name=$1
+  shift
+  lmspn-train "$exp/train.txt" --valid "$exp/valid.txt" -o "$exp/$name.pt" --resume \
+    "$@" $train_opts 2>&1 | tee -a "$exp/$name.log" >&2
 }

@@ -36,7 +36,9 @@ def timed_words(result: RescoredLattice, minimum_risk: bool) -> list[TimedWord]:
         slots[1::2] = words
         check_alignment_size(lattice.id, result.graph, len(slots))
         found = _native.align_to_slots(result.graph, scores, result.word, begins, ends, slots)
-        likeliest = [_likeliest(slot, word) for slot, word in zip(found, slots.tolist(), strict=True)]
+        likeliest = [
+            _likeliest(slot, word) for slot, word in zip(found, slots.tolist(), strict=True)
+        ]
         if not (minimum_risk and rounds_left) or likeliest == slots.tolist():
             break
         words = [word for word in likeliest if word]

@@ -18,7 +18,18 @@ from rescoring.formats.slf import read_slf
 from rescoring.formats.symbols import SymbolTable, is_id
 from rescoring.utterance import Lattice, Utterance
 
-FORMATS = ("plain", "plain-total", "kaldi", "kaldi-nbest", "scp", "slf", "espnet", "srilm", "nemo", "json")
+FORMATS = (
+    "plain",
+    "plain-total",
+    "kaldi",
+    "kaldi-nbest",
+    "scp",
+    "slf",
+    "espnet",
+    "srilm",
+    "nemo",
+    "json",
+)
 
 _HEAD_LINES = 1000
 _HEAD_LATTICES = 50
@@ -55,7 +66,9 @@ def read(
             seen.add(utterance.id)
             yield utterance
     if not seen:
-        raise LmspnError(f"{', '.join(map(str, inputs))}: the input is empty; it has no utterances.")
+        raise LmspnError(
+            f"{', '.join(map(str, inputs))}: the input is empty; it has no utterances."
+        )
 
 
 @dataclass
@@ -80,15 +93,23 @@ class _Reader:
             return ((folder, nbest) for nbest in espnet.read_espnet(jobs))
         if tables := kaldi_nbest.tables_in(folder):
             self._announce("kaldi-nbest")
-            return ((folder, nbest) for nbest in kaldi_nbest.from_tables(tables, self.kaldi.symbols))
-        files = [p for p in sorted(folder.iterdir(), key=natural_order) if p.is_file() and p.name[0] != "."]
+            return (
+                (folder, nbest) for nbest in kaldi_nbest.from_tables(tables, self.kaldi.symbols)
+            )
+        files = [
+            p
+            for p in sorted(folder.iterdir(), key=natural_order)
+            if p.is_file() and p.name[0] != "."
+        ]
         archives = [path for path in files if re.fullmatch(r"lat\.\d+(\.gz)?", path.name)]
         beams, manifest = [path for path in files if ".tsv" in path.suffixes], self.manifest
         manifests = [path for path in files if {".json", ".jsonl"} & set(path.suffixes)]
         if len(beams) == len(manifests) == 1:
             files, manifest = beams, manifests[0]
         if not files:
-            raise LmspnError(f"{folder}: no lists or lattices here. Give the folder that holds them.")
+            raise LmspnError(
+                f"{folder}: no lists or lattices here. Give the folder that holds them."
+            )
         return ((path, u) for path in archives or files for u in self._file(path, manifest))
 
     def _file(self, path: PathLike, manifest: PathLike | None) -> Iterator[Utterance]:
@@ -110,7 +131,9 @@ class _Reader:
                 self._announce(format)
                 yield from self._text(format, lines, path, manifest)
 
-    def _text(self, format: str, lines: Lines, path: PathLike, manifest: PathLike | None) -> Iterable[Utterance]:
+    def _text(
+        self, format: str, lines: Lines, path: PathLike, manifest: PathLike | None
+    ) -> Iterable[Utterance]:
         if format == "nemo":
             return nemo.read_nemo(lines, path, manifest)
         if format == "espnet":

@@ -1,8 +1,7 @@
 """Writes results in each output format."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from lmspn.errors import LmspnError
 from rescoring.consensus import timed_words
@@ -21,7 +20,9 @@ log = logging.getLogger(__name__)
 
 
 def chosen_words(result: Rescored, mbr: bool) -> list[str]:
-    return [timed.word for timed in timed_words(result.as_lattice(), True)] if mbr else result.best()
+    return (
+        [timed.word for timed in timed_words(result.as_lattice(), True)] if mbr else result.best()
+    )
 
 
 @dataclass
@@ -30,22 +31,23 @@ class Writer:
     mbr: bool = False
     nbest: int | None = None
     symbols: SymbolTable | None = None
+    _ranking: Ranking | None = None  # in the last header
+    _ctms: dict[str, str] = field(default_factory=dict)
 
-    def chunks(self, results: Iterable[Rescored]) -> Iterator[bytes]:
-        ranking: Ranking | None = None
-        ctm: dict[str, str] = {}
-        for result in results:
-            is_lattice = isinstance(result, RescoredLattice)
-            self.format = self.format or ("text" if is_lattice or self.mbr else "nbest")
-            if self.format == "ctm":
-                ctm[result.input.id] = self._ctm(result.as_lattice(), first=not ctm)
-                continue
-            if self.format == "nbest" and result.ranking != ranking:
-                ranking = result.ranking
-                yield plain.header(ranking).encode()
-            chunk = self._format(result)
-            yield chunk.encode() if isinstance(chunk, str) else chunk
-        yield from (ctm[id].encode() for id in sorted(ctm))  # as sclite requires
+    def chunk(self, result: Rescored) -> bytes:
+        is_lattice, header = isinstance(result, RescoredLattice), ""
+        self.format = self.format or ("text" if is_lattice or self.mbr else "nbest")
+        if self.format == "ctm":
+            self._ctms[result.id] = self._ctm(result.as_lattice(), first=not self._ctms)
+            return b""
+        if self.format == "nbest" and result.ranking != self._ranking:
+            self._ranking, header = result.ranking, plain.header(result.ranking)
+        chunk = self._format(result)
+        return (header + chunk).encode() if isinstance(chunk, str) else chunk
+
+    def rest(self) -> bytes:
+        """What waits for the last result: sclite requires a CTM in the order of its ids."""
+        return "".join(self._ctms[id] for id in sorted(self._ctms)).encode()
 
     def _format(self, result: Rescored) -> str | bytes:
         id = result.input.id
@@ -63,7 +65,11 @@ class Writer:
         if isinstance(result, RescoredLattice):
             result = result.as_list(self.nbest or LATTICE_NBEST)
         rows = result.order[: self.nbest]
-        return plain.format_list(result, rows) if self.format == "nbest" else format_jsonl(result, rows, pruned)
+        return (
+            plain.format_list(result, rows)
+            if self.format == "nbest"
+            else format_jsonl(result, rows, pruned)
+        )
 
     def _ctm(self, result: RescoredLattice, first: bool) -> str:
         lattice, words = result.input, timed_words(result, self.mbr)

@@ -16,9 +16,10 @@ from lmspn.lm import LanguageModel, index_sentences, score_sentences, states_alo
 from lmspn.mixture import Mixture, mix
 from lmspn.respelling import Respelt
 from lmspn.text import END
+from rescoring.formats.fields import parse_score
 from rescoring.labels import spoken
-from rescoring.results import Rescored, RescoredLattice, RescoredList, TokenScores
-from rescoring.search import ARC_BUDGET, MERGE_WORDS, NO_TOKEN, Expansion, Task, expand
+from rescoring.results import Hypothesis, Rescored, RescoredLattice, RescoredList, TokenScores
+from rescoring.search import ARC_BUDGET, MERGE_WORDS, NO_TOKEN, Task, expand
 from rescoring.spelling import Coverage, Speller, in_own_conventions, old_lm_tokens
 from rescoring.utterance import FirstPass, Lattice, NBest, Source, Utterance
 from rescoring.weights import Ranking, Terms, Weights
@@ -49,17 +50,29 @@ class Rescorer:
         allow_oov: bool = False,
     ) -> None:
         self.weights, self._beam, self._allow_oov = weights or Weights(), beam, allow_oov
+        if beam is not None and not beam > 0:
+            raise LmspnError(f"the beam must be above 0, not {beam}.")
         self._old = Speller(old_lm) if old_lm else None
         self.mixture: Mixture | None = None
         self.coverage: list[Coverage] = []
         self._said_approximate = False
         if model is not None:
-            mixture = model if isinstance(model, Mixture) else Mixture({"lm": model})
+            mixture = Mixture.of(model)
             self.mixture, self._new = in_own_conventions(mixture), Speller(mixture)
             self.coverage = [Coverage(name, part) for name, part in mixture.models.items()]
             self.coverage += [Coverage("old", old_lm)] if old_lm else []
         elif old_lm is not None:
             raise LmspnError("--old-lm needs a model to replace it. Give --spn or --kn5.")
+
+    def rank(self, hypotheses: Iterable[tuple[str, float]]) -> list[Hypothesis]:
+        """Reorder one utterance's (text, total score) pairs, best first. Texts stay as given."""
+        pairs = list(hypotheses)
+        if not pairs:
+            return []
+        rows = ((text.split(), parse_score(score, repr(text)), 0.0) for text, score in pairs)
+        [result] = self._rescore_batch([NBest.of("", Source(FirstPass.TOTAL), rows)], self.mixture)
+        assert isinstance(result, RescoredList)
+        return [Hypothesis(pairs[row][0], float(result.totals[row])) for row in result.order]
 
     def rescore(self, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
         """One result for each utterance, in order, reading a batch ahead."""
@@ -82,7 +95,18 @@ class Rescorer:
             for utterance in recording:
                 [result] = self._rescore_batch([utterance], mixture)
                 yield result
-                mixture = mixture.after([t for word in result.best() for t in self._new.tokens(word)])
+                mixture = mixture.after(
+                    [t for word in result.best() for t in self._new.tokens(word)]
+                )
+
+    def word_scores(self, words: list[str]) -> dict[str, Floats]:
+        """Each model's ln P of each word of a sentence, and of its end."""
+        if self.mixture is None:
+            return {}
+        spellings = [self._new.tokens(word) for word in words]
+        tokens = _token_scores(self.mixture, [list(chain.from_iterable(spellings))])
+        owner = np.repeat(np.arange(len(words) + 1), [*map(len, spellings), 1])
+        return {name: np.bincount(owner, scores) for name, scores in tokens.by_model.items()}
 
     def _rescore_batch(self, batch: list[Utterance], mixture: Mixture | None) -> Sequence[Rescored]:
         rankings = [self._ranking(utterance) for utterance in batch]
@@ -93,13 +117,19 @@ class Rescorer:
     def _ranking(self, utterance: Utterance) -> Ranking:
         first_pass = utterance.source.first_pass
         if self.mixture and not self.weights.keep_first_pass:
-            if first_pass is FirstPass.GRAPH and not self._old and self.weights.old_lm_weight is None:
+            if (
+                first_pass is FirstPass.GRAPH
+                and not self._old
+                and self.weights.old_lm_weight is None
+            ):
                 raise LmspnError(
                     f"{utterance.id}: a Kaldi graph cost holds more than the old LM. Give --old-lm "
                     "ARPA to subtract that LM, or --old-lm-weight X to keep a share X of the cost."
                 )
             if utterance.source.holds_ids:
-                raise LmspnError(f"{utterance.id}: the input holds word ids. Give --words words.txt.")
+                raise LmspnError(
+                    f"{utterance.id}: the input holds word ids. Give --words words.txt."
+                )
             if self._old and not first_pass.has_lm:
                 raise LmspnError(
                     f"{utterance.id}: the input has {first_pass.value}, so there is nothing to "
@@ -129,7 +159,10 @@ class Rescorer:
         if mixture and not self.weights.keep_first_pass:
             self._count(Counter(dict(zip(labels, np.bincount(label).tolist(), strict=True))))
             tokens = _token_scores(mixture, _spelt(hypotheses, labels, self._new.tokens))
-            new_lm, old_lm = tokens.sums(mix(list(tokens.by_model.values()), mixture.weights)), first_lm
+            new_lm, old_lm = (
+                tokens.sums(mix(list(tokens.by_model.values()), mixture.weights)),
+                first_lm,
+            )
             if self._old:
                 spelt = _spelt(hypotheses, labels, partial(old_lm_tokens, self._old, self._new))
                 firsts = starts_of(np.array([len(sentence) + 1 for sentence in spelt]))
@@ -143,7 +176,9 @@ class Rescorer:
                 span = slice(token, token := token + int(tokens.lengths[rows].sum()))
                 by_model = {name: scores[span] for name, scores in tokens.by_model.items()}
                 own = TokenScores(by_model, tokens.lengths[rows])
-            results.append(RescoredList(nbest, terms.take(rows), ranking, self.weights.keep_first_pass, own))
+            results.append(
+                RescoredList(nbest, terms.take(rows), ranking, self.weights.keep_first_pass, own)
+            )
         return results
 
     def _rescore_lattices(
@@ -154,13 +189,19 @@ class Rescorer:
             if not lattice.has_path:
                 log.warning("%s: the lattice has no complete path; its text is empty", lattice.id)
             zeros = np.zeros(lattice.size)
-            terms = Terms(lattice.acoustic, lattice.lm, zeros, zeros, (lattice.word != 0) + zeros, zeros)
-            results.append(RescoredLattice(lattice, lattice.graph, np.arange(lattice.size), terms, ranking))
+            terms = Terms(
+                lattice.acoustic, lattice.lm, zeros, zeros, (lattice.word != 0) + zeros, zeros
+            )
+            results.append(
+                RescoredLattice(lattice, lattice.graph, np.arange(lattice.size), terms, ranking)
+            )
         if mixture and not self.weights.keep_first_pass:
             results = self._with_new_lm(results, mixture)
         return results if self._beam is None else [result.within(self._beam) for result in results]
 
-    def _with_new_lm(self, results: list[RescoredLattice], mixture: Mixture) -> list[RescoredLattice]:
+    def _with_new_lm(
+        self, results: list[RescoredLattice], mixture: Mixture
+    ) -> list[RescoredLattice]:
         counts: Counter[str] = Counter()
         for lattice in (result.input for result in results):
             totals = np.bincount(lattice.label, minlength=len(lattice.labels)).tolist()
@@ -181,12 +222,18 @@ class Rescorer:
         for index, result in enumerate(results):
             lattice = result.input
             oov = np.array([self._new.is_oov(label) for label in lattice.labels], float)
-            results[index] = replace(result, terms=replace(result.terms, oov=oov[lattice.label[result.origin]]))
+            results[index] = replace(
+                result, terms=replace(result.terms, oov=oov[lattice.label[result.origin]])
+            )
         model = mixture if len(mixture.models) > 1 else next(iter(mixture.models.values()))
         results = _expanded(results, model, self._new.tokens, "new_lm", self._beam)
         for result in results:
             if result.over_budget:
-                log.warning("%s: pruned, as exact rescoring needs over %s arcs", result.input.id, f"{ARC_BUDGET:,}")
+                log.warning(
+                    "%s: pruned, as exact rescoring needs over %s arcs",
+                    result.input.id,
+                    f"{ARC_BUDGET:,}",
+                )
         return results
 
 
@@ -201,21 +248,32 @@ def _token_scores(mixture: Mixture, sentences: list[list[str]]) -> TokenScores:
     words, ids, lengths = index_sentences(sentences)
     scorer = mixture.scorer(words)
     states = states_along(scorer, np.full(len(lengths), scorer.start()), ids, lengths)
-    return TokenScores(dict(zip(mixture.models, scorer.logprob_by_model(states, ids), strict=True)), lengths)
+    return TokenScores(
+        dict(zip(mixture.models, scorer.logprob_by_model(states, ids), strict=True)), lengths
+    )
 
 
 def _expanded(
-    results: list[RescoredLattice], model: LanguageModel, spell: Spell, term: str, beam: float | None = None
+    results: list[RescoredLattice],
+    model: LanguageModel,
+    spell: Spell,
+    term: str,
+    beam: float | None = None,
 ) -> list[RescoredLattice]:
     """Expand on the model's states, and put its scores in `term`."""
     index, tasks = {END: 0}, []
     for result in results:
         lattice, ranking, terms = result.input, result.ranking, result.terms
-        ids = [index.setdefault(label, len(index)) if spell(label) else NO_TOKEN for label in lattice.labels]
+        ids = [
+            index.setdefault(label, len(index)) if spell(label) else NO_TOKEN
+            for label in lattice.labels
+        ]
         word = np.where(result.graph.is_final, 0, np.array(ids)[lattice.label[result.origin]])
         guess = terms.old_lm if terms.old_lm.any() else _GUESSED_LOGPROB * terms.words
         lm_weight = ranking.lm_scale * (1 - ranking.old_lm_weight) if term == "new_lm" else 0.0
-        tasks.append(Task(result.graph, word, result.totals / ranking.unit, lm_weight / ranking.unit, guess))
+        tasks.append(
+            Task(result.graph, word, result.totals / ranking.unit, lm_weight / ranking.unit, guess)
+        )
     expansions = expand(tasks, Respelt(model, spell), list(index), beam)
     return [
         replace(

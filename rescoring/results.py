@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +12,11 @@ from rescoring.graph import Graph
 from rescoring.labels import NO_WORD
 from rescoring.utterance import Lattice, NBest
 from rescoring.weights import Ranking, Terms
+
+
+class Hypothesis(NamedTuple):
+    text: str
+    score: float  # acoustic + lm_scale * (lm - word_penalty * n_words)
 
 
 @dataclass(frozen=True)
@@ -46,8 +52,19 @@ class RescoredList:
     def best(self) -> list[str]:
         return self.input.hypotheses[self.order[0]]
 
+    @property
+    def id(self) -> str:
+        return self.input.id
+
+    def nbest(self, count: int) -> list[Hypothesis]:
+        texts, rows = self.input.hypotheses, self.order[:count]
+        return [Hypothesis(" ".join(texts[row]), float(self.totals[row])) for row in rows]
+
     def first_pass(self) -> list[str]:
         return self.input.hypotheses[0]
+
+    def terms_before_and_after(self) -> Terms:
+        return self.terms.take(np.array([0, self.order[0]]))
 
     def as_lattice(self) -> "RescoredLattice":
         """One path for each hypothesis, with its whole score on its sentence end."""
@@ -55,7 +72,9 @@ class RescoredList:
         index = {NO_WORD: 0}
         # An empty hypothesis needs a node of its own too, as a node has one final weight.
         paths = [[*(self.input.hypotheses[row] or [NO_WORD]), NO_WORD] for row in order]
-        label, lengths = flatten([[index.setdefault(w, len(index)) for w in path] for path in paths])
+        label, lengths = flatten(
+            [[index.setdefault(w, len(index)) for w in path] for path in paths]
+        )
         ends = np.cumsum(lengths) - 1
         src = np.arange(len(label)) - np.repeat(np.arange(len(paths)), lengths)
         dst = src + 1
@@ -64,7 +83,15 @@ class RescoredList:
         columns = np.zeros((len(self.terms.columns()), len(label)))
         columns[:, ends] = self.terms.take(order).columns()
         terms, graph = Terms(*columns), Graph(nodes, src, dst)
-        lattice = Lattice(self.input.id, self.input.source, graph, list(index), label, terms.acoustic, terms.first_lm)
+        lattice = Lattice(
+            self.input.id,
+            self.input.source,
+            graph,
+            list(index),
+            label,
+            terms.acoustic,
+            terms.first_lm,
+        )
         terms = replace(terms, words=(lattice.word != 0).astype(float))
         return RescoredLattice(lattice, graph, np.arange(len(label)), terms, self.ranking)
 
@@ -98,12 +125,35 @@ class RescoredLattice:
         return self.input.words_on(self.origin[self.best_path])
 
     def first_pass(self) -> list[str]:
+        return self.input.words_on(self._first_path)
+
+    @cached_property
+    def _first_path(self) -> Ints:
         """The input's best path by its own scores and weights; if it has no scale, by ours."""
         lattice, source = self.input, self.input.source
         scale = self.ranking.lm_scale if source.lm_scale is None else source.lm_scale
         lm = lattice.lm - (source.word_penalty or 0.0) * (lattice.word != 0)
-        path = _native.best_paths(lattice.graph, lattice.acoustic + scale * lm, lattice.word, 1)
-        return lattice.words_on(path[0])
+        return _native.best_paths(lattice.graph, lattice.acoustic + scale * lm, lattice.word, 1)[0]
+
+    def terms_before_and_after(self) -> Terms:
+        """The first pass's path has NaN for its new scores if a beam dropped it."""
+        _, path = self.graph.only(np.isin(self.origin, self._first_path))
+        terms = self.list_of([path if len(path) else self.best_path, self.best_path]).terms
+        if not len(path):
+            lattice, arcs = self.input, self._first_path
+            terms.acoustic[0], terms.first_lm[0] = (
+                lattice.acoustic[arcs].sum(),
+                lattice.lm[arcs].sum(),
+            )
+            terms.words[0], terms.new_lm[0] = len(self.first_pass()), np.nan
+        return terms
+
+    @property
+    def id(self) -> str:
+        return self.input.id
+
+    def nbest(self, count: int) -> list[Hypothesis]:
+        return self.as_list(count).nbest(count) if count > 0 else []
 
     def as_list(self, count: int) -> RescoredList:
         return self.list_of(self.paths(self.totals, count))

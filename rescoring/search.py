@@ -145,11 +145,15 @@ class _Search:
         crossing = np.concatenate([self.open_arcs, opened[self.state_count[self.src[opened]] > 0]])
         best = np.full(len(self.tasks), -np.inf)
         nodes = self.src[crossing]
-        np.maximum.at(best, self.task_of_node[nodes], self.best_forward[nodes] + self.outlook[crossing])
+        np.maximum.at(
+            best, self.task_of_node[nodes], self.best_forward[nodes] + self.outlook[crossing]
+        )
         self.open_arcs = crossing[self.level[self.dst[crossing]] > self.level[self.dst[arcs[0]]]]
 
         src, arc = self._pairs(arcs, ARC_BUDGET)
-        kept = self.forward[src] + self.outlook[arc] >= best[self.task_of_node[self.src[arc]]] - beam
+        kept = (
+            self.forward[src] + self.outlook[arc] >= best[self.task_of_node[self.src[arc]]] - beam
+        )
         src, arc = src[kept], arc[kept]
         self.arcs += len(arc)
         if self.arcs > ARC_BUDGET and self.max_states is None:
@@ -203,17 +207,23 @@ class _Search:
         """`nodes` is sorted."""
         firsts = np.flatnonzero(np.diff(nodes, prepend=-1))
         self.first_state[nodes[firsts]] = self.states + firsts
-        self.state_count[nodes[firsts]] = np.diff(firsts, append=len(nodes)).clip(1, self.max_states)
+        self.state_count[nodes[firsts]] = np.diff(firsts, append=len(nodes)).clip(
+            1, self.max_states
+        )
         self.node = _extended(self.node, self.states, nodes)
         self.model_state = _extended(self.model_state, self.states, model_states)
         self.states += len(nodes)
 
     def _split(self, src: Ints, dst: Ints, arc: Ints, logprob: Floats) -> list[Expansion]:
         """One expansion for each task. States and arcs were made in topological order."""
-        owner = self.task_of_node[self.node[: self.states]].astype(np.min_scalar_type(len(self.tasks)))
+        owner = self.task_of_node[self.node[: self.states]].astype(
+            np.min_scalar_type(len(self.tasks))
+        )
         number = np.empty(self.states, np.int32)
         expansions = []
-        for first_arc, states, arcs in zip(self.first_arcs, _groups(owner), _groups(owner[src]), strict=True):
+        for first_arc, states, arcs in zip(
+            self.first_arcs, _groups(owner), _groups(owner[src]), strict=True
+        ):
             number[states] = np.arange(len(states))
             graph = Graph(len(states), number[src[arcs]], number[dst[arcs]])
             if self.beam is not None:  # drop the dead ends

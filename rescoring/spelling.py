@@ -16,7 +16,6 @@ _MIN_TOKENS_TO_REFUSE = 200
 _PIECE_MARK = "\u2581"
 
 
-
 class Speller:
     """Spells labels in one model's tokens."""
 
@@ -61,7 +60,7 @@ def old_lm_tokens(old: Speller, new: Speller, label: str) -> tuple[str, ...]:
 
 
 class Coverage:
-    """Counts, for one model, the input's words that it lacks and the rules that matched the rest."""
+    """Counts the input's words that one model lacks, and the rules that matched the rest."""
 
     def __init__(self, name: str, model: LanguageModel) -> None:
         self.name, self._speller = name, Speller(model)
@@ -95,7 +94,9 @@ class Coverage:
             cause = "It looks like a model of subword pieces; give one of words"
         elif self.words < _MIN_TOKENS_TO_REFUSE:
             return
-        elif 2 * sum(n for word, n in self.unknown.items() if word.isdigit()) > self.unknown.total():
+        elif (
+            2 * sum(n for word, n in self.unknown.items() if word.isdigit()) > self.unknown.total()
+        ):
             cause = "They look like word ids; give --words words.txt"
         elif any(word.startswith(_PIECE_MARK) or word.endswith("@@") for word in self.unknown):
             cause = "They look like subword pieces; join them into words"
@@ -109,12 +110,16 @@ class Coverage:
 
     def _holds_pieces(self) -> bool:
         has_seen = self._speller.model.has_seen
-        if any(has_seen(_PIECE_MARK + word.lower()) or has_seen(_PIECE_MARK + word) for word in ("THE", *self.unknown)):
+        if any(
+            has_seen(_PIECE_MARK + word.lower()) or has_seen(_PIECE_MARK + word)
+            for word in ("THE", *self.unknown)
+        ):
             return True
         # NeMo writes piece number n as the character n + 100.
         return not self._knows_a_word and any(has_seen(chr(code)) for code in range(0x100, 0x250))
 
     def __str__(self) -> str:
-        text = f"{self.name}: OOV rate {self.oov_rate:.2%} ({self.unknown.total():,} of {self.words:,} words)"
+        counts = f"{self.unknown.total():,} of {self.words:,} words"
+        text = f"{self.name}: OOV rate {self.oov_rate:.2%} ({counts})"
         rules = ", ".join(f"{rule} {count:,}" for rule, count in self.rules.most_common())
         return f"{text}; scored in its own conventions: {rules}" if rules else text

@@ -1,5 +1,6 @@
 """Searches cached scores for the weights with the fewest word errors."""
 
+import logging
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 from itertools import product
@@ -8,16 +9,56 @@ import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.mixture import mix
+from rescoring.rescorer import Rescorer
 from rescoring.results import Rescored, RescoredLattice, RescoredList
+from rescoring.tally import Tally
 from rescoring.weights import Ranking, Terms, Weights
+from rescoring.wer import References, Score
 
 _SPN_WEIGHTS = [0.5, 0.4, 0.6, 0.3, 0.7, 0.2, 0.8, 0.1, 0.9, 0.0, 1.0]
 _PATHS_PER_PROBE = 8
 _STARTS = 4  # best grid points from which to search further
 _ROUNDS = 4
 
+log = logging.getLogger(__name__)
 
-def candidates(result: Rescored) -> RescoredList:
+
+def tune(
+    results: Iterable[Rescored],
+    rescorer: Rescorer,
+    references: References,
+    fixed: Weights,
+    tune_spn_weight: bool,
+) -> tuple[Weights, float | None]:
+    """The best weights that agree with `fixed`, and the SPN's share if that is tuned."""
+    tally, ids, lists = Tally(references), [], []
+    for result in results:
+        if (id := tally.add(result, result.first_pass())) is not None:
+            ids.append(id)
+            lists.append(_candidates(result))
+    tally.report_unmatched()
+    if tune_spn_weight and not all(result.tokens for result in lists):
+        # A lattice's paths have only the mixed scores.
+        again = rescorer.rescore(result.input for result in lists)
+        lists = [result for result in again if isinstance(result, RescoredList)]
+    texts = [(id, result.input.hypotheses) for id, result in zip(ids, lists, strict=True)]
+    tuner, spn_weight = _Tuner(lists, [references.edit_distances(*text) for text in texts]), None
+    ranking = tuner.search(lists[0].ranking, fixed)
+    if tune_spn_weight:
+        spn_weight, ranking = tuner.search_spn_weight(ranking, fixed)
+    chosen = zip(texts, tuner.choices(ranking), strict=True)
+    tuned = Score([references.errors(id, hypotheses[row]) for (id, hypotheses), row in chosen])
+    if tuned.sum.total < tally.first_pass.sum.total:
+        log.info("weights: %s%s", ranking, f" spn_weight={spn_weight}" if tune_spn_weight else "")
+        tally.rescored, weights = tuned, Weights(**asdict(ranking))
+    else:
+        log.warning("no weights beat the first pass on this data, so these leave it alone")
+        weights = replace(fixed, keep_first_pass=True)
+    tally.report(on_tuning_data=True)
+    return weights, spn_weight
+
+
+def _candidates(result: Rescored) -> RescoredList:
     """The hypotheses that some weights could choose.
 
     For a lattice these are the best paths under a spread of weights, which keeps memory and
@@ -28,20 +69,32 @@ def candidates(result: Rescored) -> RescoredList:
     base, terms = result.ranking, result.terms
     probes = [
         replace(base, lm_scale=base.lm_scale * factor, word_penalty=base.word_penalty + penalty)
-        for factor, penalty in [(1, 0), (0.3, 0), (0.65, -2), (0.65, 2.5), (1.6, -2), (1.6, 2.5), (3, 0)]
+        for factor, penalty in [
+            (1, 0),
+            (0.3, 0),
+            (0.65, -2),
+            (0.65, 2.5),
+            (1.6, -2),
+            (1.6, 2.5),
+            (3, 0),
+        ]
     ]
     if terms.old_lm.any():
         probes += [replace(base, old_lm_weight=weight) for weight in (0.5, 1.0)]
     if terms.oov.any():
         probes += [replace(base, oov_penalty=penalty) for penalty in (-10, 10)]
-    paths = (path for probe in probes for path in result.paths(probe.total(terms), _PATHS_PER_PROBE))
+    paths = (
+        path for probe in probes for path in result.paths(probe.total(terms), _PATHS_PER_PROBE)
+    )
     return result.list_of(list({path.tobytes(): path for path in paths}.values()))
 
 
-class Tuner:
+class _Tuner:
     def __init__(self, lists: list[RescoredList], errors: list[Ints]) -> None:
         self._lists = lists
-        self._terms = Terms(*map(np.concatenate, zip(*(r.terms.columns() for r in lists), strict=True)))
+        self._terms = Terms(
+            *map(np.concatenate, zip(*(r.terms.columns() for r in lists), strict=True))
+        )
         self._errors = np.concatenate(errors)
         # Lists of like length form a matrix of row numbers, padded with each list's first row.
         lengths = np.array([len(row) for row in errors])
@@ -49,7 +102,9 @@ class Tuner:
         self._rows = []
         for group in (groups == size for size in np.unique(groups)):
             places = np.arange(lengths[group].max())
-            self._rows.append(starts[group, None] + np.where(places < lengths[group, None], places, 0))
+            self._rows.append(
+                starts[group, None] + np.where(places < lengths[group, None], places, 0)
+            )
         self._cache_terms()
 
     def search_spn_weight(self, ranking: Ranking, fixed: Weights) -> tuple[float, Ranking]:

@@ -46,11 +46,15 @@ class NBest:
     lm: Floats
 
     @classmethod
-    def of(cls, id: str, source: Source, rows: Iterable[tuple[Sequence[str], float, float]]) -> "NBest":
+    def of(
+        cls, id: str, source: Source, rows: Iterable[tuple[Sequence[str], float, float]]
+    ) -> "NBest":
         """From (words, acoustic, lm) rows."""
         texts, acoustic, lm = zip(*rows, strict=True)
         silent = set(filter(is_silent, set().union(*texts)))
-        hypotheses = [[w for w in words if w not in silent] if silent else list(words) for words in texts]
+        hypotheses = [
+            [w for w in words if w not in silent] if silent else list(words) for words in texts
+        ]
         return cls(id, source, hypotheses, np.array(acoustic, float), np.array(lm, float))
 
     @property
@@ -104,10 +108,14 @@ class Lattice:
         alignments: Alignments | None = None,
     ) -> "Lattice":
         """Sort a graph whose last node is its end, without dead ends or arcs of probability 0."""
-        possible = np.flatnonzero(~(np.isneginf(acoustic) | np.isneginf(lm)) | np.isnan(acoustic) | np.isnan(lm))
+        possible = np.flatnonzero(
+            ~(np.isneginf(acoustic) | np.isneginf(lm)) | np.isnan(acoustic) | np.isnan(lm)
+        )
         if not (np.abs(np.stack([acoustic, lm])[:, possible]) < MAX_SCORE).all():
             raise LmspnError("a score is NaN or infinite. Decode this utterance again.")
-        result = Graph(graph.nodes, graph.src[possible], graph.dst[possible]).sorted(start, graph.nodes - 1)
+        result = Graph(graph.nodes, graph.src[possible], graph.dst[possible]).sorted(
+            start, graph.nodes - 1
+        )
         if result is None:
             raise LmspnError("the lattice has a cycle. Only acyclic lattices can be rescored.")
         graph, nodes, arcs = result
@@ -116,7 +124,9 @@ class Lattice:
         arcs = possible[arcs]
         times = None if times is None else times[nodes]
         alignments = alignments and alignments.take(arcs)
-        return cls(id, source, graph, labels, label[arcs], acoustic[arcs], lm[arcs], times, alignments)
+        return cls(
+            id, source, graph, labels, label[arcs], acoustic[arcs], lm[arcs], times, alignments
+        )
 
     @classmethod
     def empty(cls, id: str, source: Source) -> "Lattice":

@@ -119,15 +119,26 @@ class WeightsFile:
 
     @classmethod
     def _parse(cls, content: Any) -> "WeightsFile":
-        if not isinstance(content, dict) or content.pop("format", "lmspn weights") != "lmspn weights":
+        if (
+            not isinstance(content, dict)
+            or content.pop("format", "lmspn weights") != "lmspn weights"
+        ):
             raise LmspnError("not a weights file. Give what lmspn-tune wrote.")
         if (version := content.pop("version", 1)) not in range(1, FORMAT_VERSION + 1):
-            raise LmspnError(f"format version {version} is newer than this release's. Upgrade lmspn.")
-        own = {name: content.pop(name) for name in ("spn_weight", "needs_old_lm", "tuned_on") if name in content}
+            raise LmspnError(
+                f"format version {version} is newer than this release's. Upgrade lmspn."
+            )
+        own = {
+            name: content.pop(name)
+            for name in ("spn_weight", "needs_old_lm", "tuned_on")
+            if name in content
+        }
         if unknown := content.keys() - {field.name for field in fields(Weights)}:
             raise LmspnError(f"unknown key {min(unknown)!r}. The weights are {', '.join(_RANGES)}.")
         result = cls(Weights(**content), **own)
-        if not all(isinstance(flag, bool) for flag in (result.needs_old_lm, result.weights.keep_first_pass)):
+        if not all(
+            isinstance(flag, bool) for flag in (result.needs_old_lm, result.weights.keep_first_pass)
+        ):
             raise LmspnError("needs_old_lm and keep_first_pass must be true or false.")
         if result.spn_weight is not None:
             check_weight("spn_weight", result.spn_weight)

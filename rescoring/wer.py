@@ -22,7 +22,9 @@ from rescoring.utterance import NBest, Utterance
 BOOTSTRAP_SAMPLES = 10_000
 MAX_ALIGNMENT_CELLS = 100_000_000  # nodes times words; about 1.5 GB
 
-_PUNCTUATION = '.,?!;:"\u2026\u201c\u201d\u2013\u2014\u00bf\u00a1\u00ab\u00bb\u3002\uff0c\uff1f\uff01'
+_PUNCTUATION = (
+    '.,?!;:"\u2026\u201c\u201d\u2013\u2014\u00bf\u00a1\u00ab\u00bb\u3002\uff0c\uff1f\uff01'
+)
 _EDIT = 1 << 20  # an edit's cost; a substitution costs 1 more, so that ties go sclite's way
 
 log = logging.getLogger(__name__)
@@ -108,7 +110,9 @@ class References:
         if extra:
             log.warning("%d not in %s, and left out: %s", len(extra), self.path, name_some(extra))
         if missing:
-            log.warning("%d missing from %s, and %s: %s", len(missing), name, fate, name_some(missing))
+            log.warning(
+                "%d missing from %s, and %s: %s", len(missing), name, fate, name_some(missing)
+            )
         return missing
 
     def words(self, id: str, hypothesis: Sequence[str]) -> list[str]:
@@ -116,7 +120,11 @@ class References:
         text = self._texts[id]
         if isinstance(text, Alternatives):
             word = np.array([self._number(label) for label in text.labels])
-            return [text.labels[arc] for arc in self._closest(id, text.graph, word, hypothesis) if word[arc]]
+            return [
+                text.labels[arc]
+                for arc in self._closest(id, text.graph, word, hypothesis)
+                if word[arc]
+            ]
         return text
 
     def errors(self, id: str, hypothesis: Sequence[str]) -> Errors:
@@ -141,7 +149,9 @@ class References:
         return _native.closest_path(graph, word, np.array(self.numbers(target), np.int32))
 
     def fingerprint(self) -> str:
-        texts = sorted((id.casefold(), " ".join(self.words(id, [])).casefold()) for id in self._texts)
+        texts = sorted(
+            (id.casefold(), " ".join(self.words(id, [])).casefold()) for id in self._texts
+        )
         return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
 

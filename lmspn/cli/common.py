@@ -79,16 +79,22 @@ def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
     return apply
 
 
-device_option = click.option("--device", default="auto", show_default=True, help="auto, cpu or cuda[:N].")
+device_option = click.option(
+    "--device", default="auto", show_default=True, help="auto, cpu or cuda[:N]."
+)
 model_options = options(
     click.option("--spn", metavar="FILE", help="An SPN from lmspn-train."),
     click.option("--kn5", metavar="FILE", help="An ARPA, gzipped ARPA or KenLM binary model."),
-    click.option("--spn-weight", type=Number(0, 1), help="The SPN's share of the mixture.  [default: 0.5]"),
+    click.option(
+        "--spn-weight", type=Number(0, 1), help="The SPN's share of the mixture.  [default: 0.5]"
+    ),
     device_option,
 )
 
 
-def load_or_default(spn: str | None, kn5: str | None, spn_weight: float | None, device: str) -> Mixture:
+def load_or_default(
+    spn: str | None, kn5: str | None, spn_weight: float | None, device: str
+) -> Mixture:
     if spn is None and kn5 is None:
         spn, kn5 = _default_models()
     return load(spn, kn5, spn_weight=0.5 if spn_weight is None else spn_weight, device=device)

@@ -17,14 +17,18 @@ _DENSE_BATCH = 512  # a dense normaliser keeps [batch, vocabulary] values for ea
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="Model file.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="deep", show_default=True)
 @click.option("--context", type=click.IntRange(1, 32), help="Tokens of history in the window.")
-@click.option("--vocab-size", type=click.IntRange(3), help="Keep the commonest words.  [default: all]")
+@click.option(
+    "--vocab-size", type=click.IntRange(3), help="Keep the commonest words.  [default: all]"
+)
 @click.option(
     "--sentencepiece",
     metavar="SIZE_OR_MODEL",
     help="Predict subwords: a number of pieces to learn, or a sentencepiece .model file.",
 )
 @click.option("--init-from", metavar="FILE", help="Start from this model, growing it to --context.")
-@click.option("--degree", type=click.IntRange(1, 12), help="Of the paper preset's polynomial.  [default: 2]")
+@click.option(
+    "--degree", type=click.IntRange(1, 12), help="Of the paper preset's polynomial.  [default: 2]"
+)
 @click.option(
     "--optimizer",
     type=click.Choice(["adam", "sgd"]),
@@ -57,7 +61,9 @@ def main(
 ) -> None:
     """Train an SPN on TEXT, one sentence a line."""
     if sum(map(bool, (vocab_size, sentencepiece, init_from))) > 1:
-        raise click.UsageError("--vocab-size, --sentencepiece and --init-from each set the vocabulary. Give one.")
+        raise click.UsageError(
+            "--vocab-size, --sentencepiece and --init-from each set the vocabulary. Give one."
+        )
     if preset != "paper" and (degree or optimizer == "sgd"):
         raise click.UsageError("--degree and --optimizer sgd need --preset paper.")
     refuse_overwriting(output, text, valid, sentencepiece, init_from)
@@ -77,7 +83,14 @@ def main(
     from lmspn.training.run import train_model
 
     train_model(
-        text, valid, output, chosen, vocabulary_size=vocab_size, sentencepiece=pieces, init_from=init_from, **run_options
+        text,
+        valid,
+        output,
+        chosen,
+        vocabulary_size=vocab_size,
+        sentencepiece=pieces,
+        init_from=init_from,
+        **run_options,
     )
 
 

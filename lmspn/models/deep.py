@@ -6,9 +6,11 @@ from torch import Tensor, nn
 from lmspn.models.network import Network
 from lmspn.models.output import ClassOutput
 
+_EPSILON = 1e-5
+
 
 def normalise(values: Tensor) -> Tensor:
-    return nn.functional.layer_norm(values, values.shape[-1:])
+    return nn.functional.layer_norm(values, values.shape[-1:], eps=_EPSILON)
 
 
 class DeepSPN(Network):
@@ -19,8 +21,8 @@ class DeepSPN(Network):
         embedding: int = 192,
         hidden: int = 384,
         blocks: int = 1,
-        input_dropout: float = 0.3,
-        hidden_dropout: float = 0.2,
+        input_dropout: float = 0.35,
+        hidden_dropout: float = 0.25,
         word_dropout: float = 0.1,
     ) -> None:
         super().__init__(
@@ -37,15 +39,24 @@ class DeepSPN(Network):
         self.window = nn.Linear(context * embedding, hidden)
         self.blocks = nn.ModuleList(nn.Linear(hidden, 2 * hidden) for _ in range(blocks))
         self.projection = nn.Linear(hidden, embedding)
+        self._folded: tuple[Tensor, Tensor] | None = None
+
+    def train(self, mode: bool = True) -> "DeepSPN":
+        self._folded = None
+        return super().train(mode)
 
     def encode(self, windows: Tensor) -> Tensor:
-        hidden = self.sum_window(windows)
-        for block in self.blocks:
+        blocks = list(self.blocks)
+        if self.training or windows.is_cuda:  # a GPU would wait to count the distinct tokens
+            hidden = self.sum_window(windows)
+        else:
+            hidden, blocks = self._first_block_by_lookup(windows), blocks[1:]
+        for block in blocks:
             hidden = self.add_products(block, hidden)
         return self.project(hidden)
 
     def logprob(self, features: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
-        return self.output.forward(features, rows, tokens)
+        return self.output(features, rows, tokens)
 
     def start_from_unigram(self, log_frequencies: Tensor) -> None:
         self.output.start_from_unigram(log_frequencies)
@@ -62,6 +73,35 @@ class DeepSPN(Network):
             kept = self.dropout(vectors.new_ones(*windows.shape, 1), self.config["word_dropout"])
             vectors = self.dropout(vectors * kept, self.config["input_dropout"])
         return self.window.forward(vectors.flatten(-2))
+
+    @torch.no_grad()
+    def _first_block_by_lookup(self, windows: Tensor) -> Tensor:
+        """The same values, with one matrix product for each distinct token at each position.
+
+        Centring is linear, so the window's sums and the block's are both sums over positions;
+        only the division by the deviation is not. A lattice's windows share most of their tokens.
+        """
+        weights, bias = self._folded = self._folded or self._fold()
+        tables, rows, size = [], [], 0
+        for position, tokens in enumerate(windows.T):
+            distinct, row = tokens.unique(return_inverse=True)
+            tables.append(torch.addmm(bias, self.output.embed(distinct), weights[position]))
+            rows.append(row + size)
+            size += len(distinct)
+        sums = nn.functional.embedding_bag(torch.stack(rows, 1), torch.cat(tables), mode="sum")
+        hidden, left, right = sums.chunk(3, 1)
+        variance = torch.linalg.vector_norm(hidden, dim=1, keepdim=True) ** 2 / hidden.shape[1]
+        scale = (variance + _EPSILON).rsqrt()
+        left_bias, right_bias = self.blocks[0].get_parameter("bias").chunk(2)
+        left = torch.addcmul(left_bias, left, scale)
+        return torch.addcmul(hidden, left, torch.addcmul(right_bias, right, scale), out=left)
+
+    def _fold(self) -> tuple[Tensor, Tensor]:
+        """Weights [context, embedding, 3 * hidden] and a bias, for the centred sums and factors."""
+        sums = torch.cat([self.window.weight.T, self.window.bias[None] / self.context])
+        sums = sums - sums.mean(1, keepdim=True)  # no later layer sees the mean
+        folded = torch.cat([sums, sums @ self.blocks[0].get_parameter("weight").T], 1)
+        return folded[:-1].view(self.context, self.config["embedding"], -1), folded[-1]
 
     def add_products(self, block: nn.Module, hidden: Tensor) -> Tensor:
         """The paper's M + M^2, with two different sums as the factors."""

@@ -1,5 +1,6 @@
 """What the trainer and the scorers ask of a network."""
 
+import math
 from typing import Any
 
 import torch
@@ -11,6 +12,9 @@ from lmspn.models.cache import Cache
 class Network(nn.Module):
     """Predicts a token from a window of earlier tokens, most recent first."""
 
+    mixed_precision = True  # whether bf16 products are accurate enough to train it on a GPU
+    _batch_axis = 0
+
     def __init__(self, vocabulary_size: int, context: int, **settings: Any) -> None:
         super().__init__()
         self.vocabulary_size = vocabulary_size
@@ -19,6 +23,8 @@ class Network(nn.Module):
         self.config = {"vocabulary_size": vocabulary_size, "context": context, **settings}
         # Scales every dropout rate; the trainer raises it from 0 to 1 as the text repeats.
         self.noise = 0.0
+        # (this worker's rows, all rows) of a training batch.
+        self.batch_share: tuple[slice, int] | None = None
 
     @property
     def device(self) -> torch.device:
@@ -43,13 +49,16 @@ class Network(nn.Module):
         """Bring the parameters back into their range after an update."""
 
     def dropout(self, values: Tensor, rate: float) -> Tensor:
+        """Dropout over a batch, the same whether or not the run is resumed or distributed."""
         threshold = round(256 * rate * self.noise)
         if not self.training or threshold == 0:
             return values
+        shape, axis = list(values.shape), self._batch_axis
+        own, shape[axis] = self.batch_share or (slice(0, None), shape[axis])
         # Eight mask bytes from each random number: a CPU's generator is serial and slow.
-        numbers = torch.empty((values.numel() + 7) // 8, dtype=torch.int64, device=values.device)
-        draws = numbers.random_(-(2**63), None).view(torch.uint8)[: values.numel()]
-        mask = draws.ge_(threshold).view(values.shape).to(values.dtype)
+        numbers = torch.empty((math.prod(shape) + 7) // 8, dtype=torch.int64, device=values.device)
+        draws = numbers.random_(-(2**63), None).view(torch.uint8)[: math.prod(shape)].view(shape)
+        mask = draws.narrow(axis, own.start, values.shape[axis]).ge_(threshold).to(values.dtype)
         return values * mask.mul_(256 / (256 - threshold))
 
 
@@ -57,7 +66,11 @@ class RecurrentNetwork(Network):
     """Also carries a state along the text. The state before any text is zero."""
 
     state_size: int
-    cache: Cache | None
+    _batch_axis = 1
+
+    def __init__(self, vocabulary_size: int, context: int, **settings: Any) -> None:
+        super().__init__(vocabulary_size, context, **settings)
+        self.cache: Cache | None = None
 
     def run(self, windows: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
         """Read `time` steps of `streams` texts.

@@ -38,6 +38,11 @@ class ClassOutput(nn.Module):
 
     def embed(self, tokens: Tensor) -> Tensor:
         """Input embeddings: the sum of the output vectors on the way to each token."""
+        if not self.training:  # cheaper for a few tokens; for a batch's gradient, the table is
+            slot = (tokens - self.shortlist).clamp(min=0)
+            member = self.class_tokens[slot] + self.root_classes[slot // self.class_size]
+            listed = self.root_tokens[tokens.clamp(max=self.shortlist - 1)]
+            return torch.where(tokens[..., None] < self.shortlist, listed, member)
         members = self.class_tokens.view(self.classes, self.class_size, -1)
         table = torch.cat([self.root_tokens, (members + self.root_classes[:, None]).flatten(0, 1)])
         return table.index_select(0, tokens.flatten()).view(*tokens.shape, -1)

@@ -19,6 +19,8 @@ class PaperSPN(Network):
     the weights themselves, as in the paper.
     """
 
+    mixed_precision = False  # Z sums thousands of nearly equal terms
+
     def __init__(
         self,
         vocabulary_size: int,
@@ -36,7 +38,9 @@ class PaperSPN(Network):
 
         self.h = random(vocabulary_size, embedding, spread=0.5)
         self.w = random(vocabulary_size, context * embedding, spread=0.5)
-        self.coefficients = nn.ParameterList(random(vocabulary_size, spread=0) for _ in range(degree))
+        self.coefficients = nn.ParameterList(
+            random(vocabulary_size, spread=0) for _ in range(degree)
+        )
         self.s = random(vocabulary_size, spread=0)
         # A factor of each position's w. A log cannot start from a weight of zero, but this can.
         self.gains = nn.Parameter(torch.ones(context), requires_grad=log_weights)
@@ -76,7 +80,10 @@ class PaperSPN(Network):
         logs = self.config["log_weights"]
         new_w = parent.w[:, -width:].repeat(1, added) * logs
         new_gains = parent.gains.new_full((added,), _TINY if logs else 1.0)
-        grown = {"w": torch.cat([parent.w, new_w], 1), "gains": torch.cat([parent.gains, new_gains])}
+        grown = {
+            "w": torch.cat([parent.w, new_w], 1),
+            "gains": torch.cat([parent.gains, new_gains]),
+        }
         self.load_state_dict(parent.state_dict() | grown)
 
     @torch.no_grad()

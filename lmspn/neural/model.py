@@ -32,10 +32,11 @@ class NeuralModel(LanguageModel):
         vocabulary = self.vocabulary
         return word in vocabulary.other_words or (not vocabulary.tokenizer and self.knows(word))
 
+    def words(self) -> list[str]:
+        return list(filter(self.has_seen, [*self.vocabulary.tokens, *self.vocabulary.other_words]))
+
     def scorer(self, words: Sequence[str]) -> Scorer:
-        shares = [
-            0.0 if word in self.vocabulary.ids else self._log_share(word) for word in words
-        ]
+        shares = [0.0 if word in self.vocabulary.ids else self._log_share(word) for word in words]
         inner = RecurrentScorer(self._history) if self._history else WindowScorer(self.network)
         return _WordScorer(inner, self._ids(words), np.array(shares))
 

@@ -34,6 +34,9 @@ class NgramModel(LanguageModel):
     def knows(self, word: str) -> bool:
         return self._trained_on_unknown if word == UNKNOWN else word in self._model
 
+    def words(self) -> list[str]:
+        return self._words
+
     def scorer(self, words: Sequence[str]) -> Scorer:
         shares = [0 if word == UNKNOWN or self.knows(word) else UNSEEN_LOG_SHARE for word in words]
         return _NgramScorer(self._model, words, np.array(shares, np.float64))

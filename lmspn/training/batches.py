@@ -5,9 +5,11 @@ import random
 from collections.abc import Iterator
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 
+from lmspn.errors import LmspnError
 from lmspn.models.network import Network, RecurrentNetwork
+from lmspn.training.workers import Workers
 from lmspn.vocabulary import END_ID
 
 _MIN_STEPS_PER_EPOCH = 64
@@ -46,34 +48,52 @@ def read_through(network: Network, tokens: Tensor) -> Iterator[tuple[Tensor, Ten
         yield features, logprob_of_rows(network, features, tokens[positions])
 
 
-class Batches:
-    """Shuffled windows, or parallel streams of running text for a recurrent network."""
+class Batches(nn.Module):
+    """Shuffled windows, or parallel streams of running text for a recurrent network.
 
-    def __init__(self, network: Network, tokens: Tensor, batch_size: int, seed: int) -> None:
-        self.network, self.tokens, self.seed = network, tokens, seed
-        self.size = min(batch_size, max(len(tokens) // _MIN_STEPS_PER_EPOCH, _STREAM_STEPS))
+    Workers split each batch, so their number does not change the update.
+    """
+
+    def __init__(
+        self, network: Network, tokens: Tensor, batch_size: int, seed: int, workers: Workers
+    ) -> None:
+        super().__init__()
+        self.network, self.tokens, self.seed, self.workers = network, tokens, seed, workers
+        self.size = rows = min(batch_size, max(len(tokens) // _MIN_STEPS_PER_EPOCH, _STREAM_STEPS))
         self.state = torch.zeros(0)  # of the streams, carried from step to step
         if isinstance(network, RecurrentNetwork):
-            streams = max(self.size // _STREAM_STEPS, 1)
-            self.size = streams * _STREAM_STEPS
-            self.state = torch.zeros(streams, network.state_size, device=tokens.device)
+            rows = max(self.size // _STREAM_STEPS, 1)
+            self.size = rows * _STREAM_STEPS
+            self.state = torch.zeros(rows, network.state_size, device=tokens.device)
+        if rows < workers.count:
+            raise LmspnError(
+                f"a batch of {self.size} tokens is too small for {workers.count} processes. "
+                "Start fewer, or give more text and a larger --batch-size."
+            )
+        self.own = workers.share(rows)
+        network.batch_share = self.own, rows
         self.steps_per_epoch = math.ceil(len(tokens) / self.size)
 
-    def loss(self, step: int) -> Tensor:
+    def forward(self, step: int) -> Tensor:
+        """This worker's loss. The mean over the workers is the batch's mean, in nats a token."""
         epoch, index = divmod(step, self.steps_per_epoch)
-        generator = random.Random(f"{self.seed} {epoch}")
+        generator, own = random.Random(f"{self.seed} {epoch}"), self.own
         if isinstance(self.network, RecurrentNetwork):
             positions = self._stream_positions(generator, index)
             windows = windows_before(self.tokens, positions, self.network.context)
             keep = torch.ones(*positions.shape, 1, device=positions.device)
             keep[:, _FORGETFUL_STREAMS] = windows[:, _FORGETFUL_STREAMS, :1] != END_ID
-            features, states = self.network.run(windows, self.state, keep)
-            self.state = states[-1].detach().clone()
+            positions = positions[:, own]
+            features, states = self.network.run(
+                windows[:, own], self.state[own].clone(), keep[:, own]
+            )
+            self.state[own] = states[-1].detach()
         else:
-            positions = self._shuffled_positions(generator, index)
+            positions = self._shuffled_positions(generator, index)[own]
             windows = windows_before(self.tokens, positions, self.network.context)
             features = self.network.encode(windows)
-        return -logprob_of_rows(self.network, features, self.tokens[positions]).mean()
+        logprob = logprob_of_rows(self.network, features, self.tokens[positions])
+        return -logprob.sum() * (self.workers.count / self.size)
 
     def _shuffled_positions(self, generator: random.Random, index: int) -> Tensor:
         # A stride coprime to the length visits each position once, with no permutation to store.

@@ -27,19 +27,27 @@ class Preset:
 
 
 # Section 4.2 of the paper. It ran for 40 hours, which --max-minutes can state.
-PAPER_SGD = Preset("paper", Schedule(1000, 0.1, 100, patience=2, sgd_l2=1e-5), {"log_weights": False})
+PAPER_SGD = Preset(
+    "paper", Schedule(1000, 0.1, 100, patience=2, sgd_l2=1e-5), {"log_weights": False}
+)
 
 PRESETS = {
     "paper": Preset("paper", Schedule(6, 0.05, 4096, decay_epochs=6, patience=2)),
     "quick": Preset(
         "deep",
         Schedule(4, 0.008, 2048, decay_epochs=1.5, noise_epochs=3),
-        {"context": 3, "embedding": 96, "hidden": 192, "input_dropout": 0.15, "hidden_dropout": 0.1},
+        {
+            "context": 3,
+            "embedding": 96,
+            "hidden": 192,
+            "input_dropout": 0.15,
+            "hidden_dropout": 0.1,
+        },
     ),
-    "deep": Preset("deep", Schedule(20, 0.004, 2048, decay_epochs=1.8, noise_epochs=4)),
+    "deep": Preset("deep", Schedule(28, 0.004, 2048, decay_epochs=1.5, noise_epochs=5, patience=8)),
     "recurrent": Preset(
         "recurrent",
-        Schedule(36, 0.005, 2048, decay_epochs=1.5, noise_epochs=5),
+        Schedule(36, 0.005, 2048, decay_epochs=1.5, noise_epochs=5, patience=8),
         {"context": 2, "hidden": 256, "blocks": 2, "input_dropout": 0.35, "hidden_dropout": 0.25},
     ),
 }

@@ -1,10 +1,13 @@
 """From text files to a model file."""
 
+import copy
 import hashlib
 import logging
 import math
 from collections import Counter
-from dataclasses import asdict, replace
+from collections.abc import Callable
+from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +15,19 @@ import torch
 
 from lmspn import storage
 from lmspn.checkpoint import ARCHITECTURES, load_model, save_model
+from lmspn.corpus import Corpus, Ids, count_ids
 from lmspn.devices import choose_device
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, open_binary
+from lmspn.lm import LanguageModel
 from lmspn.models.network import Network, RecurrentNetwork
+from lmspn.neural.model import NeuralModel
 from lmspn.pieces import Tokenizer
 from lmspn.training.cache_fit import fit_cache
 from lmspn.training.classes import class_order
-from lmspn.corpus import Corpus, count_ids
-from lmspn.training.presets import Preset
+from lmspn.training.presets import Preset, Schedule
 from lmspn.training.trainer import Trainer
+from lmspn.training.workers import Workers, join_workers
 from lmspn.vocabulary import Vocabulary
 
 RESUME_VERSION = 1
@@ -44,75 +50,132 @@ def train_model(
     device: str = "auto",
 ) -> None:
     """Keep the best model so far in `output`, and the state of the run in `output`.resume."""
-    target = choose_device(device)
-    train, valid = Corpus.read(train_path), Corpus.read(valid_path)
-    parent = None
-    if init_from is None:
-        vocabulary = _vocabulary(train.counts(), vocabulary_size, sentencepiece)
-    else:
-        parent, vocabulary = load_model(init_from)
-    settings = {
-        "training text": train.fingerprint(),
-        "validation text": valid.fingerprint(),
-        "vocabulary": hashlib.sha256("\n".join(vocabulary.tokens).encode()).hexdigest(),
-        "preset or options": asdict(preset),
-        "seed": seed,
-    }
-    resume_path = output.with_name(output.name + ".resume")
-    saved = _saved_run(resume_path, output, settings) if resume else None
+    with join_workers(device) as workers:
+        train, valid = Corpus.read(train_path), Corpus.read(valid_path)
+        parent = None
+        if init_from is None:
+            vocabulary = _vocabulary(train.counts(), vocabulary_size, sentencepiece)
+        else:
+            parent, vocabulary = load_model(init_from)
+        settings = {
+            "training text": train.fingerprint(),
+            "validation text": valid.fingerprint(),
+            "vocabulary": hashlib.sha256("\n".join(vocabulary.tokens).encode()).hexdigest(),
+            "preset or options": asdict(preset),
+            "seed": seed,
+        }
+        resume_path = output.with_name(output.name + ".resume")
+        saved = _saved_run(resume_path, output, settings) if resume else None
 
+        torch.manual_seed(seed)
+        size = len(vocabulary.tokens)
+        order = torch.arange(size)
+        if parent is None:
+            order = saved["order"] if saved else _class_order(train, vocabulary, workers)
+        vocabulary = vocabulary.reordered(order.tolist())
+        tokens = train.encode(vocabulary)
+        del train  # unmaps its file
+        if parent is None:
+            network = _started(ARCHITECTURES[preset.architecture](size, **preset.config), tokens)
+        else:
+            network = grow(parent, preset)
+        trainer = Trainer(network, tokens, valid.encode(vocabulary), preset.schedule, seed, workers)
+        if saved:
+            trainer.restore(saved)
+            log.info("resuming at step %d", trainer.progress.step)
+
+        def save_state() -> None:
+            state = {"settings": settings, "order": order, **trainer.state()}
+            if workers.leads:
+                storage.save(resume_path, "resume", RESUME_VERSION, state)
+
+        save_state()  # fails now, not after an epoch, where the folder cannot be written
+        keep_best = partial(save_model, output, vocabulary=vocabulary)
+        perplexity = _run(trainer, valid, max_minutes, keep_best, save_state)
+        if workers.leads:
+            if isinstance(network, RecurrentNetwork):
+                _fit_saved_cache(output, trainer.valid)
+            log.info("%s: valid perplexity %.1f", output, perplexity)
+
+
+def train_network(
+    build: Callable[[list[str]], Network],
+    text: PathLike,
+    valid: PathLike,
+    schedule: Schedule,
+    *,
+    max_minutes: float | None = None,
+    seed: int = 1,
+    device: str = "auto",
+) -> LanguageModel:
+    """Train a network of your own on a text's words, and return it at its best on `valid`.
+
+    `build` gets the vocabulary, in the order of the ids that the network will see.
+    """
+    workers = Workers(choose_device(device))
+    train, held_out = Corpus.read(text), Corpus.read(valid)
     torch.manual_seed(seed)
-    size = len(vocabulary.tokens)
-    order = list(range(size))
-    if parent is None:
-        order = saved["order"].tolist() if saved else class_order(train.encode(vocabulary), size)
-    vocabulary = replace(vocabulary, tokens=[vocabulary.tokens[index] for index in order])
-    train_tokens, valid_tokens = train.encode(vocabulary), valid.encode(vocabulary)
-    if parent is None:
-        network = ARCHITECTURES[preset.architecture](size, **preset.config)
-        counts = torch.from_numpy(count_ids(train_tokens, size)) + 0.1
-        network.start_from_unigram((counts / counts.sum()).log())
-    else:
-        network = grow(parent, preset)
-    trainer = Trainer(
-        network.to(target),
-        torch.from_numpy(train_tokens).to(target),
-        torch.from_numpy(valid_tokens).to(target),
-        preset.schedule,
-        seed,
+    vocabulary = Vocabulary.of_words(train.counts(), None)
+    vocabulary = vocabulary.reordered(_class_order(train, vocabulary, workers).tolist())
+    tokens = train.encode(vocabulary)
+    network = _started(build(vocabulary.tokens), tokens)
+    trainer = Trainer(network, tokens, held_out.encode(vocabulary), schedule, seed, workers)
+    best = copy.deepcopy(network)
+    _run(
+        trainer,
+        held_out,
+        max_minutes,
+        lambda new: best.load_state_dict(new.state_dict()),
+        lambda: None,
     )
-    if saved:
-        trainer.restore(saved)
-        log.info("resuming at step %d", trainer.progress.step)
-    parameters = sum(parameter.numel() for parameter in network.parameters())
-    log.info(
-        f"{len(train_tokens):,} tokens of {size:,} types, {parameters:,} parameters, on {target}"
-    )
+    return NeuralModel(best, vocabulary)
+
+
+def _class_order(train: Corpus, vocabulary: Vocabulary, workers: Workers) -> torch.Tensor:
+    order = class_order(train.encode(vocabulary), len(vocabulary.tokens))
+    return workers.from_leader(torch.tensor(order))
+
+
+def _started(network: Network, tokens: Ids) -> Network:
+    counts = torch.from_numpy(count_ids(tokens, network.vocabulary_size)) + 0.1
+    network.start_from_unigram((counts / counts.sum()).log())
+    return network
+
+
+def _run(
+    trainer: Trainer,
+    valid: Corpus,
+    max_minutes: float | None,
+    keep_best: Callable[[Network], object],
+    save_state: Callable[[], None],
+) -> float:
+    """Returns the best validation perplexity."""
+    network, workers = trainer.network, trainer.workers
+    if workers.leads:
+        parameters = sum(parameter.numel() for parameter in network.parameters())
+        log.info(
+            f"{len(trainer.batches.tokens):,} tokens of {network.vocabulary_size:,} types, "
+            f"{parameters:,} parameters, on {workers.device}"
+            + (f", in {workers.count} processes" if workers.count > 1 else "")
+        )
 
     def perplexity(loss: float) -> float:
         """Per word, whatever the tokens."""
-        return math.exp(min(loss * len(valid_tokens) / len(valid.ids), 700))
+        return math.exp(min(loss * len(trainer.valid) / len(valid.ids), 700))
 
-    def save_state() -> None:
-        state = {"settings": settings, "order": torch.tensor(order), **trainer.state()}
-        storage.save(resume_path, "resume", RESUME_VERSION, state)
-
-    save_state()  # fails now, not after an epoch, where the folder cannot be written
-    trainer.run(
-        math.inf if max_minutes is None else 60 * max_minutes,
-        perplexity,
-        lambda best: save_model(output, best, vocabulary),
-        save_state,
-    )
-    if isinstance(network, RecurrentNetwork):
-        _fit_saved_cache(output, trainer.valid)
-    log.info("%s: valid perplexity %.1f", output, perplexity(trainer.progress.best_loss))
+    seconds = math.inf if max_minutes is None else 60 * max_minutes
+    trainer.run(seconds, perplexity, keep_best, save_state)
+    return perplexity(trainer.progress.best_loss)
 
 
 def grow(parent: Network, preset: Preset) -> Network:
     """A network of the parent's shape that predicts as it does, with the preset's context."""
     asked = {"log_weights": True} | preset.config
-    differing = [k for k in ("log_weights", "degree") if k in asked and parent.config.get(k, asked[k]) != asked[k]]
+    differing = [
+        k
+        for k in ("log_weights", "degree")
+        if k in asked and parent.config.get(k, asked[k]) != asked[k]
+    ]
     if type(parent) is not ARCHITECTURES[preset.architecture] or differing:
         raise LmspnError("--init-from needs the --preset, --degree and --optimizer of that model.")
     context = preset.config.get("context", parent.context)

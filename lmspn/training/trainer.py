@@ -10,12 +10,15 @@ from typing import Any
 
 import torch
 from torch import Tensor
+from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
+from lmspn.corpus import Ids
 from lmspn.errors import LmspnError
 from lmspn.models.network import Network
 from lmspn.training.batches import Batches, read_through
 from lmspn.training.presets import Schedule
+from lmspn.training.workers import Workers
 
 _WARM_UP_STEPS = 50
 _AVERAGE_EVERY = 4  # steps
@@ -38,18 +41,34 @@ class Trainer:
     """Trains `network`. What is validated and kept is a running average of its weights."""
 
     def __init__(
-        self, network: Network, train: Tensor, valid: Tensor, schedule: Schedule, seed: int
+        self,
+        network: Network,
+        train: Ids,
+        valid: Ids,
+        schedule: Schedule,
+        seed: int,
+        workers: Workers,
     ) -> None:
-        self.network, self.valid, self.schedule, self.seed = network.train(), valid, schedule, seed
+        device = workers.device
+        self.network, self.valid = network.to(device).train(), torch.from_numpy(valid).to(device)
+        self.schedule, self.seed, self.workers = schedule, seed, workers
+        tokens = torch.from_numpy(train).to(device)
+        self.batches = Batches(network, tokens, schedule.batch_size, seed, workers)
+        self.loss: Callable[[int], Tensor] = self.batches
+        if workers.count > 1:
+            self.loss = DistributedDataParallel(self.batches, broadcast_buffers=False)
         self.average = copy.deepcopy(network).requires_grad_(False)
-        self.batches = Batches(network, train, schedule.batch_size, seed)
         self.progress = Progress()
         self.optimiser = self._optimiser()
+        on_gpu = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
+        self._bf16 = on_gpu and network.mixed_precision
 
     def _optimiser(self) -> torch.optim.Optimizer:
         network, schedule = self.network, self.schedule
         if schedule.sgd_l2 is not None:
-            return torch.optim.SGD(network.parameters(), schedule.learning_rate, weight_decay=schedule.sgd_l2)
+            return torch.optim.SGD(
+                network.parameters(), schedule.learning_rate, weight_decay=schedule.sgd_l2
+            )
         decay = 1 / (schedule.decay_epochs * self.batches.steps_per_epoch)
         return torch.optim.AdamW(
             [
@@ -62,13 +81,13 @@ class Trainer:
         )
 
     def state(self) -> dict[str, Any]:
-        """All that `restore` needs. A finished run needs no weights."""
+        """All that `restore` needs. A finished run needs no weights. Every worker must ask."""
         state: dict[str, Any] = {"progress": asdict(self.progress)}
         if not self.progress.finished:
             state["network"] = self.network.state_dict()
             state["average"] = self.average.state_dict()
             state["optimiser"] = self.optimiser.state_dict()
-            state["streams"] = self.batches.state
+            state["streams"] = self.workers.joined(self.batches.state)
         return state
 
     def restore(self, state: dict[str, Any]) -> None:
@@ -83,7 +102,7 @@ class Trainer:
         self,
         max_seconds: float,
         perplexity: Callable[[float], float],
-        keep_best: Callable[[Network], None],
+        keep_best: Callable[[Network], object],
         save_state: Callable[[], None],
     ) -> None:
         """Train until the epochs or the seconds run out, or validation stops improving."""
@@ -99,10 +118,11 @@ class Trainer:
             return min(max(progress.step / total_steps, progress.seconds / max_seconds), 1.0)
 
         bar_format = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
-        with tqdm(total=1.0, initial=done(), bar_format=bar_format, disable=None) as bar:
+        hidden = not (self.workers.leads and sys.stderr.isatty())
+        with tqdm(total=1.0, initial=done(), bar_format=bar_format, disable=hidden) as bar:
             while not progress.finished:
                 self.step(done())
-                progress.seconds = time.monotonic() - started
+                progress.seconds = self.workers.agree(time.monotonic() - started)
                 rate = (progress.step - first_step) / (progress.seconds - first_seconds)
                 note = f"epoch {progress.step / batches.steps_per_epoch:.2f}"
                 note += f", {rate * batches.size:,.0f} tokens/s"
@@ -113,7 +133,8 @@ class Trainer:
                     progress.finished = stalled or done() == 1
                     left = tqdm.format_interval(progress.seconds * (1 / done() - 1))
                     spent = tqdm.format_interval(progress.seconds)
-                    bar.write(f"{note}{valid_note}, {spent} spent, {left} left", sys.stderr)
+                    if self.workers.leads:
+                        bar.write(f"{note}{valid_note}, {spent} spent, {left} left", sys.stderr)
                 if validating or progress.seconds - saved_at > _SAVE_SECONDS:
                     save_state()
                     saved_at = progress.seconds
@@ -129,7 +150,9 @@ class Trainer:
         for group in self.optimiser.param_groups if schedule.sgd_l2 is None else []:
             group["lr"] = schedule.learning_rate * warm_up * (1 - done)
         self.optimiser.zero_grad()
-        self.batches.loss(step).backward()
+        with torch.autocast(self.workers.device.type, torch.bfloat16, enabled=self._bf16):
+            loss = self.loss(step)
+        loss.backward()
         self.optimiser.step()
         self.network.constrain()
         self.progress.step += 1
@@ -138,15 +161,16 @@ class Trainer:
             for mean, new in zip(self.average.parameters(), self.network.parameters(), strict=True):
                 mean.lerp_(new.detach(), share)
 
-    def _validate(self, keep_best: Callable[[Network], None]) -> float:
+    def _validate(self, keep_best: Callable[[Network], object]) -> float:
         network = self.average.eval()
         total = sum(logprob.double().sum() for _, logprob in read_through(network, self.valid))
-        loss = -float(total) / len(self.valid)
+        loss = self.workers.agree(-float(total) / len(self.valid))
         if not math.isfinite(loss):
             raise LmspnError("training diverged. Lower --learning-rate.")
         if loss < self.progress.best_loss:
             self.progress.best_loss, self.progress.validations_without_gain = loss, 0
-            keep_best(network)
+            if self.workers.leads:
+                keep_best(network)
         else:
             self.progress.validations_without_gain += 1
         return loss

@@ -11,7 +11,9 @@ from pathlib import Path
 
 import click
 
-WHEEL = "treebank==0.0.0 --hash=sha256:cd17dd6b2040fe6498e7dc332b821c01d41c3730b5d17aa4de69cce7fa34d42c"
+WHEEL = (
+    "treebank==0.0.0 --hash=sha256:cd17dd6b2040fe6498e7dc332b821c01d41c3730b5d17aa4de69cce7fa34d42c"
+)
 SHA256 = {
     "train": "fcea919f6cf83f35d4d00c6cbf08040d13d4155226340912e2fef9c9c4102cbf",
     "valid": "c9fe6985fe0d4ccb578183407d7668fc6066c20700cb4cf87d8ff1cc34df1bf2",

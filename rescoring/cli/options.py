@@ -28,17 +28,27 @@ log = logging.getLogger(__name__)
 job_options = options(
     click.argument("paths", metavar="INPUT...", nargs=-1, required=True),
     model_options,
-    click.option("--format", type=click.Choice(inputs.FORMATS), help="Of the input.  [default: detected]"),
+    click.option(
+        "--format", type=click.Choice(inputs.FORMATS), help="Of the input.  [default: detected]"
+    ),
     click.option("--words", metavar="FILE", help="Kaldi's words.txt."),
     click.option("--manifest", metavar="FILE", help="The manifest of NeMo's beams."),
     click.option("--old-lm", metavar="FILE", help="The LM to subtract from Kaldi's graph costs."),
     click.option("--lm-scale", type=Number(0, MAX_WEIGHT), help="Kaldi's LMWT."),
     click.option("--word-penalty", type=_PENALTY, help="Kaldi's WIP."),
     click.option("--oov-penalty", type=_PENALTY, help="For each word that every model lacks."),
-    click.option("--old-lm-weight", type=Number(0, 1), help="The old LM score's share; the new one has the rest."),
+    click.option(
+        "--old-lm-weight",
+        type=Number(0, 1),
+        help="The old LM score's share; the new one has the rest.",
+    ),
     click.option("--beam", type=Number(0, min_open=True), help="Prune lattices.  [default: exact]"),
     click.option("--fast", is_flag=True, help=f"Short for --beam {FAST_BEAM:g}."),
-    click.option("--carry-context", is_flag=True, help="Let a recurrent SPN read each recording's earlier results."),
+    click.option(
+        "--carry-context",
+        is_flag=True,
+        help="Let a recurrent SPN read each recording's earlier results.",
+    ),
     click.option(
         "--segments",
         metavar="FILE",
@@ -71,7 +81,15 @@ class Job:
 
     @property
     def files(self) -> list[str | None]:
-        return [*self.paths, self.spn, self.kn5, self.words, self.manifest, self.old_lm, self.segments]
+        return [
+            *self.paths,
+            self.spn,
+            self.kn5,
+            self.words,
+            self.manifest,
+            self.old_lm,
+            self.segments,
+        ]
 
     @property
     def weights(self) -> Weights:
@@ -83,7 +101,11 @@ class Job:
 
     def read(self, frame_shift: float = 0.01) -> Iterator[Utterance]:
         return inputs.read(
-            *self.paths, format=self.format, words=self.symbols, manifest=self.manifest, frame_shift=frame_shift
+            *self.paths,
+            format=self.format,
+            words=self.symbols,
+            manifest=self.manifest,
+            frame_shift=frame_shift,
         )
 
     def rescorer(self, stored: WeightsFile) -> Rescorer:
@@ -94,7 +116,9 @@ class Job:
         model = None
         if self.spn is not None or self.kn5 is not None:
             if stored.needs_old_lm and not self.old_lm:
-                raise LmspnError("these weights were tuned with an old LM subtracted. Give --old-lm.")
+                raise LmspnError(
+                    "these weights were tuned with an old LM subtracted. Give --old-lm."
+                )
             share = next(w for w in (self.spn_weight, stored.spn_weight, 0.5) if w is not None)
             model = load(self.spn, self.kn5, spn_weight=share, device=self.device)
             if len(model.models) > 1:

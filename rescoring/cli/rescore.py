@@ -1,4 +1,5 @@
 import logging
+import os
 import re
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -11,11 +12,17 @@ from lmspn.cli.common import Command, Number, refuse_overwriting
 from lmspn.files import write_atomically
 from rescoring import outputs
 from rescoring.cli.options import Job, job_options
+from rescoring.report import Report
 from rescoring.results import Rescored
 from rescoring.tally import Tally
 from rescoring.utterance import FirstPass, Utterance
 from rescoring.weights import Weights, WeightsFile
 from rescoring.wer import References
+
+_REMARKS = {
+    FirstPass.TOTAL: ", kept whole as the acoustic score",
+    FirstPass.NO_LM: ", so its first pass is by acoustic scores alone",
+}
 
 log = logging.getLogger(__name__)
 
@@ -31,6 +38,7 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int,
 @job_options
 @click.option("--weights", metavar="FILE", help="From lmspn-tune. Flags override it.")
 @click.option("--ref", metavar="FILE", help="Print first-pass, rescored and oracle WER.")
+@click.option("--report", metavar="FILE", help="Write an HTML page on what changed, and why.")
 @click.option("-o", "--output", default="-", metavar="FILE", help="[default: stdout]")
 @click.option(
     "--output-format",
@@ -50,10 +58,13 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int,
     show_default=True,
     help="Seconds in a frame of a Kaldi alignment; 0.03 for chain models.",
 )
-@click.option("--shard", default="1/1", metavar="I/N", callback=_parse_shard, help="Do part I of N.")
+@click.option(
+    "--shard", default="1/1", metavar="I/N", callback=_parse_shard, help="Do part I of N."
+)
 def main(
     weights: str | None,
     ref: str | None,
+    report: str | None,
     output: str,
     output_format: str | None,
     nbest: int | None,
@@ -68,23 +79,42 @@ def main(
     """
     if mbr and output_format not in (None, *outputs.TRANSCRIPT_FORMATS):
         raise click.UsageError("--mbr gives one transcript: use --output-format text, trn or ctm.")
+    if report and (report == output or mbr):
+        raise click.UsageError("--report needs a file of its own, and explains no --mbr result.")
     job = Job(**job_arguments)
-    refuse_overwriting(output, *job.files, weights, ref)
+    for path in filter(None, (output, report)):
+        refuse_overwriting(path, *job.files, weights, ref)
     stored = WeightsFile.read(weights) if weights else WeightsFile(Weights())
     tally = Tally(References(ref)) if ref else None
+    on_tuning_data = bool(tally and stored.tuned_on == tally.references.fingerprint())
     writer = outputs.Writer(output_format or ("nbest" if nbest else None), mbr, nbest, job.symbols)
-    with write_atomically(output) as file:
+    with write_atomically(output) as file, write_atomically(report or os.devnull) as report_file:
         rescorer = job.rescorer(stored)
         if rescorer.weights.keep_first_pass:
             log.info("keeping the first pass's choices, as %s says", weights)
-        utterances = _shard(job.read(frame_shift), *shard, job.recording_of if job.carry_context else str)
-        results = _announced(job.rescore(rescorer, utterances))
-        if tally:
-            results = _counted(results, tally, mbr)
-        file.writelines(writer.chunks(results))
+        page = Report(rescorer, tally, _notes(job, on_tuning_data)) if report else None
+        unit = job.recording_of if job.carry_context else str
+        results = job.rescore(rescorer, _shard(job.read(frame_shift), *shard, unit))
+        for result in _announced(results):
+            reference_id = tally.add(result, outputs.chosen_words(result, mbr)) if tally else None
+            if page:
+                page.add(result, reference_id)
+            file.write(writer.chunk(result))
+        file.write(writer.rest())
         file.flush()
         if tally:
-            tally.report(on_tuning_data=stored.tuned_on == tally.references.fingerprint())
+            tally.report_unmatched()
+            tally.report(on_tuning_data)
+        if page:
+            report_file.write(page.html().encode())
+
+
+def _notes(job: Job, on_tuning_data: bool) -> list[str]:
+    notes = {
+        "The weights were tuned on this data, so its WER is optimistic.": on_tuning_data,
+        "The scores under single words are without the carried context.": job.carry_context,
+    }
+    return [note for note, applies in notes.items() if applies]
 
 
 def _shard(
@@ -102,12 +132,6 @@ def _announced(results: Iterable[Rescored]) -> Iterator[Rescored]:
         first_pass = result.input.source.first_pass
         if (first_pass, result.ranking) not in seen:
             seen.add((first_pass, result.ranking))
-            kept = ", kept whole as the acoustic score" * (first_pass is FirstPass.TOTAL)
+            kept = _REMARKS.get(first_pass, "")
             log.info("the input has %s%s; weights: %s", first_pass.value, kept, result.ranking)
-        yield result
-
-
-def _counted(results: Iterable[Rescored], tally: Tally, mbr: bool) -> Iterator[Rescored]:
-    for result in results:
-        tally.add(result, outputs.chosen_words(result, mbr))
         yield result

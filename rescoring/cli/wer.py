@@ -29,8 +29,12 @@ def _score(references: References, path: str) -> Score:
     hypotheses = {}
     for own_id, words in read_transcripts(path).items():
         if isinstance(words, Alternatives):
-            raise LmspnError(f"{path}: {own_id} has alternatives, as only a reference may. REF comes first.")
+            raise LmspnError(
+                f"{path}: {own_id} has alternatives, as only a reference may. REF comes first."
+            )
         if (id := references.find(own_id)) is not None:
             hypotheses[id] = words
     missing = references.report_unmatched(path, "counted as deleted")
-    return Score([references.errors(id, hypotheses.get(id, [])) for id in sorted([*hypotheses, *missing])])
+    return Score(
+        [references.errors(id, hypotheses.get(id, [])) for id in sorted([*hypotheses, *missing])]
+    )

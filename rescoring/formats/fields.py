@@ -26,7 +26,9 @@ def as_lists(rows: Iterable[Row]) -> Iterator[NBest]:
     for id, group in groupby(rows, lambda row: row.id):
         own = list(group)
         if len({row.source.first_pass for row in own}) > 1:
-            raise LmspnError(f"{id}: its hypotheses differ in their kinds of score. Give all the same.")
+            raise LmspnError(
+                f"{id}: its hypotheses differ in their kinds of score. Give all the same."
+            )
         yield NBest.of(id, own[0].source, (row[2:] for row in own))
 
 

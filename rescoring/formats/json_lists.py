@@ -21,7 +21,16 @@ _SCORES = ("scores", "sequences_scores", "logprobs")
 _TEXT = ("text", "transcript", "hypothesis", "hyp", "sentence", "lexical", "display", "words")
 _ACOUSTIC = ("acoustic", "acoustic_score", "am_score", "am")
 _LM = ("lm", "lm_score")
-_TOTAL = ("score", "total", "total_score", "logprob", "log_prob", "sum_logprob", "sequence_score", "avg_logprob")
+_TOTAL = (
+    "score",
+    "total",
+    "total_score",
+    "logprob",
+    "log_prob",
+    "sum_logprob",
+    "sequence_score",
+    "avg_logprob",
+)
 _MIN_CONFIDENCE = 1e-6
 
 log = logging.getLogger(__name__)
@@ -48,7 +57,9 @@ def _documents(lines: Lines, name: PathLike) -> Iterator[tuple[str, Any]]:
                 yield str(name), json.loads("\n".join([line, *(line for _, line in rest)]))
             except ValueError as whole:
                 reason = whole if not index else getattr(error, "msg", error)
-                raise LmspnError(f"{name}:{number}: not JSON ({reason}). Was the file cut short?") from None
+                raise LmspnError(
+                    f"{name}:{number}: not JSON ({reason}). Was the file cut short?"
+                ) from None
 
 
 class _Reader:
@@ -58,7 +69,10 @@ class _Reader:
     def rows(self, place: str, document: Any) -> Iterator[Row]:
         found = list(self._find(document, None, place, top=True))
         if not found:
-            raise LmspnError(f'{place}: no hypotheses. Expected {{"id": ..., "hypotheses": [{{"text": ..., "score": ...}}]}}.')
+            raise LmspnError(
+                f"{place}: no hypotheses. Expected "
+                '{"id": ..., "hypotheses": [{"text": ..., "score": ...}]}.'
+            )
         ids = [id for id, _, _ in found]
         shared = len(set(ids)) < len(ids) and not any(single for _, _, single in found)
         for index, (id, hypotheses, _) in enumerate(found, 1):
@@ -90,7 +104,11 @@ class _Reader:
                 hypotheses = [[text, score] for text, score in zip(hypotheses, scores, strict=True)]
             yield id, hypotheses, False
             return
-        nested = [] if top and self._is_mapping(value) else list(self._find(list(value.values()), id, place))
+        nested = (
+            []
+            if top and self._is_mapping(value)
+            else list(self._find(list(value.values()), id, place))
+        )
         if nested:
             yield from nested
         elif top and self._is_mapping(value):
@@ -117,7 +135,9 @@ class _Reader:
             values = [_get(entry, names) for entry in entries]
             if None in values:
                 if required and any(value is not None for value in values):
-                    raise LmspnError(f"{place}: only some hypotheses have `{names[0]}`. Give it to all.")
+                    raise LmspnError(
+                        f"{place}: only some hypotheses have `{names[0]}`. Give it to all."
+                    )
                 return None
             return [parse_score(str(value), place) for value in values]
 
@@ -175,7 +195,11 @@ def format_jsonl(result: RescoredList, rows: list[int], pruned: bool) -> str:
     values |= {"n_words": terms.words.astype(int).tolist(), "n_oov": terms.oov.astype(int).tolist()}
     lines = []
     for rank, row in enumerate(rows, 1):
-        entry = {"id": result.input.id, "rank": rank, "text": " ".join(result.input.hypotheses[row])}
+        entry = {
+            "id": result.input.id,
+            "rank": rank,
+            "text": " ".join(result.input.hypotheses[row]),
+        }
         entry |= {name: column[row] for name, column in values.items()}
         lines.append(json.dumps(entry | ({"pruned": True} if pruned else {}), ensure_ascii=False))
     return "\n".join(lines) + "\n"

@@ -44,7 +44,13 @@ def from_lattices(lattices: Iterable[Lattice], name: PathLike) -> Iterator[NBest
             if not is_linear(lattice):
                 raise LmspnError(f"{name}: {lattice.id} has several paths. Give --format kaldi.")
             words = [lattice.labels[label] for label in lattice.label]
-            yield Row(_split_key(lattice.id, name)[0], lattice.source, words, lattice.acoustic.sum(), lattice.lm.sum())
+            yield Row(
+                _split_key(lattice.id, name)[0],
+                lattice.source,
+                words,
+                lattice.acoustic.sum(),
+                lattice.lm.sum(),
+            )
 
     return as_lists(rows())
 

@@ -93,15 +93,18 @@ class KaldiReader:
         else:
             labels = [NO_WORD if not x or (are_ids and x == "0") else x for x in labels]
         unresolved = are_ids and not self.symbols and set(labels) != {NO_WORD}
+        source = Source(FirstPass.GRAPH, holds_ids=unresolved)
+        scores = -arcs.acoustic_cost, -arcs.graph_cost
         lattice = Lattice.of(
-            id, Source(FirstPass.GRAPH, holds_ids=unresolved), arcs.graph, arcs.start, labels, label,
-            -arcs.acoustic_cost, -arcs.graph_cost, alignments=arcs.alignments,
-        )  # fmt: skip
+            id, source, arcs.graph, arcs.start, labels, label, *scores, alignments=arcs.alignments
+        )
         if not arcs.compact and lattice.has_path:
             lattice = _join_frames(lattice)
         times = None
         if lattice.alignments and lattice.alignments.lengths.any():
-            frames = _native.best_from_start(lattice.graph, lattice.alignments.lengths.astype(float))
+            frames = _native.best_from_start(
+                lattice.graph, lattice.alignments.lengths.astype(float)
+            )
             times = frames * self.frame_shift
         return replace(lattice, times=times)
 
@@ -147,7 +150,9 @@ def _read_fst(buffer: _Buffer) -> _Arcs | None:
     buffer.take(len(MAGIC))
     fst_type, arc_type = buffer.string(), buffer.string()
     if fst_type != b"vector" or arc_type not in _ARC_TYPES:
-        raise LmspnError(f"an FST of type {arc_type!r} is not a lattice. Give a decoder's lat.N.gz.")
+        raise LmspnError(
+            f"an FST of type {arc_type!r} is not a lattice. Give a decoder's lat.N.gz."
+        )
     _version, flags, _properties, start, states, _arcs = buffer.unpack("<iiQqqq")
     if not (0 <= states <= MAX_INPUT_ARCS and -1 <= start < states):
         raise LmspnError(
@@ -176,7 +181,9 @@ def _read_fst(buffer: _Buffer) -> _Arcs | None:
     if start < 0:
         return None
     alignments = Alignments.of(frames, lengths)
-    return _Arcs(Graph(states + 1, src, dst), start, word, graph_cost, acoustic_cost, alignments, compact)
+    return _Arcs(
+        Graph(states + 1, src, dst), start, word, graph_cost, acoustic_cost, alignments, compact
+    )
 
 
 _Rows = list[tuple[int, list[str]]]
@@ -239,7 +246,15 @@ def _parse_rows(rows: _Rows) -> _Arcs | None:
     src, dst, words, graph_cost, acoustic_cost, lengths = zip(*arcs, strict=True)
     graph_of_rows = Graph(len(states) + 1, np.array(src), np.array(dst) % (len(states) + 1))
     alignments = Alignments.of(np.concatenate(frames), np.array(lengths))
-    return _Arcs(graph_of_rows, 0, list(words), np.array(graph_cost), np.array(acoustic_cost), alignments, compact)
+    return _Arcs(
+        graph_of_rows,
+        0,
+        list(words),
+        np.array(graph_cost),
+        np.array(acoustic_cost),
+        alignments,
+        compact,
+    )
 
 
 def _scp_target(target: str, scp: PathLike) -> tuple[Path, int]:

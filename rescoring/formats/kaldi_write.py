@@ -61,7 +61,9 @@ def format_text(result: RescoredLattice, symbols: SymbolTable | None) -> str:
     lattice, graph, ids = result.input, result.graph, _word_ids(result, symbols)
     if not lattice.has_path:
         return f"{lattice.id} \n\n"
-    labels = [NO_WORD if is_silent(x) else x for x in lattice.labels] if ids is None else ids.tolist()
+    labels = (
+        [NO_WORD if is_silent(x) else x for x in lattice.labels] if ids is None else ids.tolist()
+    )
     alignments = _alignments(result)
     frames = list(map(str, alignments.frames.tolist()))
     spans = zip(alignments.starts.tolist(), alignments.lengths.tolist(), strict=True)
@@ -70,7 +72,9 @@ def format_text(result: RescoredLattice, symbols: SymbolTable | None) -> str:
     costs = 0.0 - result.ranking.lm(result.terms), 0.0 - result.terms.acoustic
     columns = (graph.src, graph.dst, lattice.label[result.origin], *costs, result.origin)
     lines = [f"{lattice.id} \n"]
-    for src, dst, label, cost, acoustic, arc in zip(*(c[order].tolist() for c in columns), strict=True):
+    for src, dst, label, cost, acoustic, arc in zip(
+        *(c[order].tolist() for c in columns), strict=True
+    ):
         target = "" if dst == graph.nodes - 1 else f"{dst}\t{labels[label]}\t"
         lines.append(f"{src}\t{target}{cost:.9g},{acoustic:.9g},{frames_of[arc]}\n")
     return "".join(lines) + "\n"

@@ -15,7 +15,7 @@ log = logging.getLogger(__name__)
 
 
 def is_beam_row(line: str) -> bool:
-    text, tab, score = line.rstrip().partition("\t")
+    _, tab, score = line.rstrip().partition("\t")
     return bool(tab) and is_number(score)
 
 
@@ -31,7 +31,9 @@ def parse_manifest(lines: Lines, name: PathLike) -> list[tuple[str, str | None]]
                 text = entry.get("text")
                 entries.append((audio, offset, None if text is None else str(text)))
             except (ValueError, TypeError, AttributeError, RecursionError):
-                raise LmspnError(f"{name}:{number}: a manifest has one JSON object a line.") from None
+                raise LmspnError(
+                    f"{name}:{number}: a manifest has one JSON object a line."
+                ) from None
     ids = [audio.stem + offset for audio, offset, _ in entries]
     if len(set(ids)) < len(ids):
         ids = [str(audio) + offset for audio, offset, _ in entries]

@@ -51,7 +51,9 @@ def read_plain(lines: Lines, name: PathLike, has_lm: bool, guessed: bool) -> Ite
             if len(fields) < first_word:
                 raise LmspnError(f"{place}: a score is missing. Each line must fit {_LAYOUTS}.")
             if guessed and not has_lm and len(fields) > 2 and _is_log_score(fields[2]):
-                raise LmspnError(f"{place}: two scores, where earlier lines had one. Give {_LAYOUTS}.")
+                raise LmspnError(
+                    f"{place}: two scores, where earlier lines had one. Give {_LAYOUTS}."
+                )
             scores = [parse_score(field, place) for field in fields[1:first_word]]
             yield Row(fields[0], source, fields[first_word:], *scores)
 

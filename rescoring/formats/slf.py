@@ -50,7 +50,9 @@ def read_slf(lines: Lines, name: PathLike) -> Iterator[Lattice]:
             # pocketsphinx never quotes, and has words such as 'n'.
             fields = _fields(line, parts, quoting=writer != "pocketsphinx")
         except ValueError:
-            raise LmspnError(f"{name}:{number}: expected SLF's name=value fields. Was the file cut short?") from None
+            raise LmspnError(
+                f"{name}:{number}: expected SLF's name=value fields. Was the file cut short?"
+            ) from None
         if "J" in fields:
             entry.links.append(fields)
         elif "I" in fields:
@@ -78,7 +80,9 @@ def _fields(line: str, parts: list[str], quoting: bool) -> Fields:
 def _unquoted(value: str) -> str:
     if len(value) > 2 and value[0] == value[-1] and value[0] in "'\"":
         value = value[1:-1]
-    unescaped = _ESCAPE.sub(lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], value.encode())
+    unescaped = _ESCAPE.sub(
+        lambda m: bytes([int(m[1], 8)]) if len(m[1]) == 3 else m[1], value.encode()
+    )
     return unescaped.decode()
 
 
@@ -116,7 +120,11 @@ def _lattice(id: str, entry: _Entry, writer: str) -> Lattice:
         return index[int(number)]
 
     src, dst = ([node_at(link[key]) for link in links] for key in "SE")
-    start = node_at(header["start"]) if "start" in header else _only(set(index.values()) - set(dst), "start")
+    start = (
+        node_at(header["start"])
+        if "start" in header
+        else _only(set(index.values()) - set(dst), "start")
+    )
     ends = [node_at(header["end"])] if "end" in header else _ends(nodes, src)
 
     # A node's word is on the links that enter it; for pocketsphinx, on those that leave it.
@@ -127,7 +135,10 @@ def _lattice(id: str, entry: _Entry, writer: str) -> Lattice:
     src, dst = [first, *src, *ends, last], [start, *dst, *[last] * len(ends), last + 1]
     owners = [nodes[node] if node < first else {} for node in (src if on_leaving else dst)]
     labels = {NO_WORD: 0}
-    words = (link.get("W") or owner.get("W") or NO_WORD for link, owner in zip(links, owners, strict=True))
+    words = (
+        link.get("W") or owner.get("W") or NO_WORD
+        for link, owner in zip(links, owners, strict=True)
+    )
     label = np.array([labels.setdefault(clean_id(word), len(labels)) for word in words])
 
     def scores(key: str, rows: list[Fields] = links) -> Floats:
@@ -138,8 +149,12 @@ def _lattice(id: str, entry: _Entry, writer: str) -> Lattice:
 
     used = set().union(*links)
     acoustic = scale("acscale") * scores("a", owners)
-    acoustic = acoustic + sum(scale(by) * scores(key) for key, by in _FIXED_SCORES.items() if key in used)
-    lm = scores("l") + (scores("n") * scale("ngscale") / (scale("lmscale") or 1) if "n" in used else 0)
+    acoustic = acoustic + sum(
+        scale(by) * scores(key) for key, by in _FIXED_SCORES.items() if key in used
+    )
+    lm = scores("l") + (
+        scores("n") * scale("ngscale") / (scale("lmscale") or 1) if "n" in used else 0
+    )
     times = None
     if all("t" in node for node in nodes):
         seconds = np.array([float(node["t"]) for node in nodes]) * scale("tscale")
@@ -159,7 +174,11 @@ def _source(entry: _Entry, writer: str) -> Source:
         raise ValueError("lmscale or wdpenalty")
     if bonus and scale is None:
         scale = 1.0  # HTK's default, against which the penalty was set
-    return Source(FirstPass.LM if has_lm else FirstPass.NO_LM, scale, -bonus / scale if bonus and scale else None)
+    return Source(
+        FirstPass.LM if has_lm else FirstPass.NO_LM,
+        scale,
+        -bonus / scale if bonus and scale else None,
+    )
 
 
 def _natural_logs(values: list[str | None], header: Fields) -> Floats:
@@ -204,7 +223,17 @@ def format_slf(result: RescoredLattice) -> str:
         times[graph.dst] = lattice.times[lattice.graph.dst[result.origin]]
         lines += [f"I={node}\tt={time:.3f}\n" for node, time in enumerate(times.tolist())]
     words = ["!NULL" if is_silent(label) else _quoted(label) for label in lattice.labels]
-    columns = (graph.src, graph.dst, lattice.label[result.origin], result.terms.acoustic, ranking.lm(result.terms))
-    for link, (src, dst, label, acoustic, lm) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
-        lines.append(f"J={link}\tS={src}\tE={dst}\tW={words[label]}\ta={acoustic:.10g}\tl={lm:.10g}\n")
+    columns = (
+        graph.src,
+        graph.dst,
+        lattice.label[result.origin],
+        result.terms.acoustic,
+        ranking.lm(result.terms),
+    )
+    for link, (src, dst, label, acoustic, lm) in enumerate(
+        zip(*(c.tolist() for c in columns), strict=True)
+    ):
+        lines.append(
+            f"J={link}\tS={src}\tE={dst}\tW={words[label]}\ta={acoustic:.10g}\tl={lm:.10g}\n"
+        )
     return "".join(lines)

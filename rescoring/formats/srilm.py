@@ -33,7 +33,8 @@ def read_srilm(lines: Lines, name: PathLike) -> Iterator[NBest]:
     yield NBest.of(
         id_from_name(name),
         source,
-        [([w for w in words if w != "-pau-"], *scores) for words, *scores in hypotheses] or [([], 0, 0)],
+        [([w for w in words if w != "-pau-"], *scores) for words, *scores in hypotheses]
+        or [([], 0, 0)],
     )
 
 
@@ -52,8 +53,16 @@ def _backtrace(fields: list[str], place: str) -> _Hypothesis:
     words, acoustic, lm, last_start, last_end = [], 0.0, 0.0, -math.inf, -math.inf
     for first in range(1, len(fields), _ENTRY_FIELDS):
         entry = fields[first : first + _ENTRY_FIELDS]
-        if len(entry) < _ENTRY_FIELDS or [x.lower() for x in entry[2::2]] != ["st:", "et:", "g:", "a:", ")"]:
-            raise LmspnError(f"{place}: expected `word ( st: S et: E g: LM a: AC )`. Was the file cut short?")
+        if len(entry) < _ENTRY_FIELDS or [x.lower() for x in entry[2::2]] != [
+            "st:",
+            "et:",
+            "g:",
+            "a:",
+            ")",
+        ]:
+            raise LmspnError(
+                f"{place}: expected `word ( st: S et: E g: LM a: AC )`. Was the file cut short?"
+            )
         start, end, word_lm, word_acoustic = (parse_score(field, place) for field in entry[3:10:2])
         if start >= last_start and end <= last_end:
             continue  # a phone or state of the last word

@@ -27,14 +27,20 @@ Transcript = list[str] | Alternatives
 
 
 def read_transcripts(path: PathLike) -> dict[str, Transcript]:
-    lines = [(n, line) for n, line in read_lines(path) if line.strip() and not line.lstrip().startswith((";;", "# "))]
+    lines = [
+        (n, line)
+        for n, line in read_lines(path)
+        if line.strip() and not line.lstrip().startswith((";;", "# "))
+    ]
     if not lines:
         raise LmspnError(f"{path}: the file is empty. Give `utt-id words` lines.")
     entries: list[tuple[str, Transcript]] = []
     if re.match(r'\s*\{\s*"', lines[0][1]):
         for (number, _), (id, text) in zip(lines, parse_manifest(lines, path), strict=True):
             if text is None:
-                raise LmspnError(f"{path}:{number}: the manifest has no `text` to use as reference.")
+                raise LmspnError(
+                    f"{path}:{number}: the manifest has no `text` to use as reference."
+                )
             entries.append((id, text.split()))
     elif 2 * sum(bool(_TRN.fullmatch(line)) for _, line in lines) > len(lines):
         entries = [_trn_entry(line, f"{path}:{number}") for number, line in lines]

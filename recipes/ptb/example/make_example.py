@@ -36,7 +36,14 @@ def main(bigram: str) -> None:
             decoder.get_lattice().write_htk(lattices[-1])
             references.append(f"{id} {sentence}\n")
         # pocketsphinx's lattices have acoustic scores only, so the bigram's are put back.
-        options = ["--output-format", "nbest", "--nbest", str(HYPOTHESES), "-o", str(HERE / "nbest.txt")]
+        options = [
+            "--output-format",
+            "nbest",
+            "--nbest",
+            str(HYPOTHESES),
+            "-o",
+            str(HERE / "nbest.txt"),
+        ]
         subprocess.run(["lmspn-rescore", *lattices, "--kn5", bigram, *options], check=True)
     (HERE / "ref.txt").write_text("".join(references))
 

@@ -1,0 +1,8 @@
+"""Training a network of your own. Apart from the package's top level, as it imports torch."""
+
+from lmspn.models.network import Network, RecurrentNetwork
+from lmspn.models.output import ClassOutput
+from lmspn.training.presets import Schedule
+from lmspn.training.run import train_network
+
+__all__ = ["ClassOutput", "Network", "RecurrentNetwork", "Schedule", "train_network"]

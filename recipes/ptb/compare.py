@@ -1,0 +1,44 @@
+"""Trains one comparison model, and writes its test perplexities to EXP/NAME.json."""
+
+import json
+import logging
+from collections.abc import Callable
+from pathlib import Path
+
+import click
+from comparison_models import Elman, FeedForward, Frequency, LogBilinear, fit_topics
+
+import lmspn
+from lmspn.nn import Network, Schedule, train_network
+
+SCHEDULES = {
+    "lbl": Schedule(5, 0.008, 2048, decay_epochs=3, noise_epochs=2),
+    "feedforward": Schedule(5, 0.008, 2048, decay_epochs=2, noise_epochs=2),
+    "rnn": Schedule(7, 0.008, 2048, decay_epochs=2, noise_epochs=2),
+    "lda-rnn": Schedule(7, 0.008, 2048, decay_epochs=2, noise_epochs=2),
+}
+
+
+@click.command()
+@click.argument("name", type=click.Choice(["frequency", *SCHEDULES]))
+@click.argument("exp", type=click.Path(exists=True, file_okay=False, path_type=Path))
+def main(name: str, exp: Path) -> None:
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    text = exp / "train.txt"
+    builders: dict[str, Callable[[list[str]], Network]] = {
+        "lbl": LogBilinear,
+        "feedforward": FeedForward,
+        "rnn": Elman,
+        "lda-rnn": lambda words: Elman(words, fit_topics(text, words)),
+    }
+    if name == "frequency":
+        model: lmspn.LanguageModel = Frequency(text)
+    else:
+        model = train_network(builders[name], text, exp / "valid.txt", SCHEDULES[name])
+    mixture = lmspn.Mixture({"model": model, "kn5": lmspn.load(kn5=exp / "ptb.arpa")})
+    scores = lmspn.perplexity(mixture, exp / "test.txt", carry_context=True)
+    (exp / f"{name}.json").write_text(json.dumps(scores))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,66 @@
+"""How the commands start and end, as real processes."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+
+from tests.helpers import command_line, write
+
+COMMANDS = ["ngram", "train", "ppl", "generate", "rescore", "tune", "wer"]
+
+
+def without(module, *arguments):
+    before = f"import sys; sys.modules[{module!r}] = None"
+    return subprocess.run(command_line(*arguments, before=before), capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_needs_no_torch(command):
+    assert "Usage:" in without("torch", command, "--help").stdout
+
+
+def test_kn5_alone_needs_no_torch(toy):
+    assert (
+        "a b" in without("torch", "rescore", write("n.txt", "u -1 -1 a b\n"), "--kn5", toy).stdout
+    )
+    assert "1.58" in without("torch", "ppl", write("t.txt", "a b\n"), "--kn5", toy).stdout
+
+
+def test_training_needs_no_kenlm(text, valid):
+    done = without(
+        "kenlm", "train", text, "--valid", valid, "-o", "m.pt", "--preset", "paper", "--epochs", 1
+    )
+    assert done.returncode == 0, done.stderr
+
+
+def test_closed_pipe_is_quiet():
+    nbest = write("n.txt", "".join(f"u{n} -1 -1 a b\n" for n in range(20_000)))
+    with subprocess.Popen(
+        command_line("rescore", nbest), stdout=subprocess.PIPE, stderr=subprocess.PIPE
+    ) as process:
+        process.stdout.close()
+        assert b"Error" not in process.stderr.read()
+
+
+@pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
+@pytest.mark.parametrize("options", [[], ["-o", "/dev/full"]])
+def test_full_disk_is_one_message(options):
+    line = command_line("rescore", write("n.txt", "u -1 -1 a\n"), *options)
+    with open("/dev/full", "w") as full:
+        done = subprocess.run(line, stdout=full, stderr=subprocess.PIPE, text=True)
+    assert done.returncode == 1
+    assert done.stderr.endswith("No space left on device.\n")
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_interruption_leaves_no_file(number):
+    default = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
+    line = command_line("rescore", "-", "-o", "out", before=default)
+    with subprocess.Popen(line, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        process.stderr.readline()
+        process.send_signal(number)
+        assert b"Traceback" not in process.stderr.read()
+    assert process.returncode != 0
+    assert os.listdir() == []

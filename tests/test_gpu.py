@@ -1,0 +1,72 @@
+"""Needs no kenlm and no data."""
+
+import pytest
+import torch
+
+import lmspn
+from lmspn.checkpoint import ARCHITECTURES
+from lmspn.training.batches import Batches
+from lmspn.training.presets import PRESETS
+from lmspn.training.trainer import Trainer
+from lmspn.training.workers import Workers
+from tests.helpers import hypotheses, random_lattice, random_model, run, write
+
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+NAMES = ["paper", "deep", "recurrent"]
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", NAMES)
+def test_a_model_trained_on_a_gpu_scores_the_same_on_a_cpu(name, text, valid):
+    assert (
+        "on cuda"
+        in run(
+            "train", text, "--valid", valid, "-o", "m.pt", "--preset", name, "--epochs", 4
+        ).stderr
+    )
+    cpu, gpu = (
+        lmspn.perplexity(lmspn.load("m.pt", device=d), valid, carry_context=True)
+        for d in ("cpu", "cuda")
+    )
+    assert gpu == pytest.approx(cpu, rel=1e-4)
+    assert gpu["spn"] < 8
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", NAMES)
+def test_lattices_score_the_same_on_both(name):
+    words = [f"w{number}" for number in range(900)]
+    lattices = write("lat", "".join(random_lattice(seed, words)[0] for seed in range(10)))
+    job = [lattices, "--spn", random_model("m.pt", name, words), "--old-lm-weight", 0]
+    cpu, gpu = ([row["total"] for row in hypotheses(*job, "--device", d)] for d in ("cpu", "cuda"))
+    assert gpu == pytest.approx(cpu, abs=1e-2)
+
+
+@needs_gpu
+@pytest.mark.parametrize("name", NAMES)
+def test_a_training_step_never_waits_for_the_gpu(name):
+    tokens = torch.randint(900, (200_000,), dtype=torch.int32).numpy()
+    workers = Workers(torch.device("cuda"))
+    trainer = Trainer(ARCHITECTURES[name](900), tokens, tokens, PRESETS[name].schedule, 1, workers)
+    trainer.step(0)
+    torch.cuda.set_sync_debug_mode("error")
+    try:
+        trainer.step(0)
+    finally:
+        torch.cuda.set_sync_debug_mode("default")
+    assert trainer.progress.step == 2
+
+
+@pytest.mark.parametrize("name", ["deep", "recurrent"])
+def test_bf16_loss_is_close_to_the_exact_one(name):
+    """The GPU's arithmetic, on any CPU."""
+    network = ARCHITECTURES[name](900, embedding=16, hidden=32)
+    tokens = torch.randint(900, (8000,), dtype=torch.int32)
+
+    def loss():
+        return Batches(network, tokens, 128, 1, Workers(torch.device("cpu")))(0)
+
+    with torch.autocast("cpu", torch.bfloat16):
+        rough = loss()
+    rough.backward()
+    assert rough.item() == pytest.approx(loss().item(), abs=0.01)

@@ -1,0 +1,174 @@
+"""Properties that every language model must have."""
+
+import itertools
+import math
+import random
+
+import numpy as np
+import pytest
+import torch
+
+import lmspn
+from lmspn.checkpoint import load_model
+from lmspn.lm import score_sentences, state_after
+from lmspn.mixture import mix
+from lmspn.neural.chunks import score_in_chunks
+from lmspn.training.batches import logprob_of_rows, read_through
+from tests.helpers import WORDS, perplexities, random_model, run, write
+
+WORD_MODELS = ["paper", "degree10", "deep", "two_blocks", "recurrent"]
+TOKENS = ["</s>", "<unk>", *WORDS]
+
+
+def total_probability(model, history, tokens=TOKENS):
+    scorer = model.scorer(tokens)
+    state = state_after(scorer, np.array([tokens.index(word) for word in history], int))
+    return np.exp(scorer.logprob(np.full(len(tokens), state), np.arange(len(tokens)))).sum()
+
+
+def random_sentences(count, seed=0):
+    draw = random.Random(seed)
+    return [draw.choices(WORDS, k=draw.randrange(9)) for _ in range(count)]
+
+
+@pytest.mark.parametrize("name", WORD_MODELS)
+def test_models_and_their_mixture_sum_to_one(name, spns, kn5):
+    mixture = lmspn.load(spns[name], kn5)
+    for history, model in itertools.product(
+        random_sentences(6), [mixture, *mixture.models.values()]
+    ):
+        assert total_probability(model, history) == pytest.approx(1, abs=1e-5)
+
+
+@pytest.mark.parametrize("size", [1, 198, 199, 200, 231, 1000])
+def test_any_vocabulary_size_sums_to_one(size):
+    words = [f"w{number}" for number in range(size)]
+    model = lmspn.load(random_model("m.pt", "deep", words))
+    total = total_probability(model, words[-3:], ["</s>", "<unk>", *words])
+    assert total == pytest.approx(1, abs=1e-5)
+
+
+def test_cached_model_sums_to_one_after_a_history(spns):
+    model = lmspn.load(spns["recurrent"])
+    for sentence in random_sentences(5):
+        model = model.after(sentence)
+        assert total_probability(model, ["cat", "a", "cat"]) == pytest.approx(1, abs=1e-5)
+
+
+def test_subword_tokens_sum_to_one(spns):
+    inner = lmspn.load(spns["subword"]).models["spn"].inner
+    tokens = inner.vocabulary.tokens
+    assert total_probability(inner, tokens[5:7], tokens) == pytest.approx(1, abs=1e-5)
+
+
+def test_subword_words_do_not_share_probability_with_their_extensions(spns):
+    words = ["".join(x) for size in (1, 2, 3, 4) for x in itertools.product("athe", repeat=size)]
+    assert 0.8 < total_probability(lmspn.load(spns["subword"]), [], words) <= 1
+
+
+def test_paper_closed_form_equals_the_dense_sum(spns):
+    network, _ = load_model(spns["paper"])
+    h, w, (a, b), s = network.weights()
+    assert min(part.min() for part in (h, w, a, b, s)) >= 0
+    windows = torch.randint(12, (20, 3))
+    m = h[windows].flatten(1) @ w.T
+    dense = s * (a * m + b * m**2)
+    tokens = torch.randint(12, (20,))
+    expected = (dense / dense.sum(1, keepdim=True))[torch.arange(20), tokens].log()
+    assert torch.allclose(
+        logprob_of_rows(network, network.encode(windows), tokens), expected, atol=1e-5
+    )
+
+
+@pytest.mark.parametrize("blocks", [1, 2])
+def test_table_lookups_equal_the_layers_that_are_trained(blocks):
+    words = [f"w{number}" for number in range(400)]
+    network, _ = load_model(random_model("m.pt", "deep", words, blocks=blocks))
+    windows = torch.randint(402, (300, 4))
+    assert torch.allclose(
+        network.eval().encode(windows), network.train().encode(windows), atol=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", [*WORD_MODELS, "subword"])
+def test_scores_depend_on_neither_batch_nor_order(name, spns, kn5):
+    model, text = lmspn.load(spns[name], kn5), random_sentences(25)
+    alone = [score_sentences(model, [sentence]) for sentence in text]
+    assert score_sentences(model, text) == pytest.approx(np.concatenate(alone), abs=1e-4)
+    assert score_sentences(model, text[::-1]) == pytest.approx(
+        np.concatenate(alone[::-1]), abs=1e-4
+    )
+
+
+@pytest.mark.parametrize("name", [*WORD_MODELS, "subword"])
+@pytest.mark.parametrize("options", [[], ["--carry-context"]])
+def test_no_score_depends_on_later_words(name, options, spns):
+    def first_scores(ending):
+        path = write("t.txt", f"the cat sat\nthe cat {ending}\n{ending}\n")
+        lines = run("ppl", path, "--spn", spns[name], "--per-word", *options).stdout.splitlines()
+        return [float(line.split("\t")[1]) for line in lines[1:7]]
+
+    assert first_scores("sat on the cat") == pytest.approx(first_scores("dog"), abs=1e-4)
+
+
+def test_recurrent_scorer_equals_reading_the_text_through(spns):
+    model = lmspn.load(spns["recurrent"]).models["spn"]
+    model.network.cache = None
+    text, scores, reader = random_sentences(6), [], model
+    for sentence in text:
+        scores.append(score_sentences(reader, [sentence]))
+        reader = reader.after(sentence)
+    ids = torch.tensor([TOKENS.index(word) for words in text for word in (*words, "</s>")])
+    [(_, expected)] = read_through(model.network, ids)
+    assert np.concatenate(scores) == pytest.approx(expected.numpy(), abs=1e-4)
+
+
+def test_history_resets_unless_carried(spns):
+    model = ["--spn", spns["recurrent"]]
+    once, twice = write("1.txt", "a cat sat on\n"), write("2.txt", "a cat sat on\n" * 2)
+    reset = perplexities(twice, *model)["perplexity"]["spn"]
+    assert reset == pytest.approx(perplexities(once, *model)["perplexity"]["spn"])
+    assert perplexities(twice, *model, "--carry-context")["perplexity"]["spn"] < reset
+
+
+def test_mixing_is_linear_and_per_word():
+    mixed = mix(np.log([[0.5, 0.1], [0.1, 0.5]]), [0.5, 0.5])
+    assert math.exp(mixed.sum()) == pytest.approx(0.09)
+
+
+def test_each_distinct_context_is_encoded_once(spns):
+    model, encoded = lmspn.load(spns["deep"]), []
+    network = model.models["spn"].network
+    encode = network.encode
+    network.encode = lambda windows: encoded.append(len(windows)) or encode(windows)
+    score_sentences(model, [["a", "cat"], ["a", "dog"]] * 50)
+    assert sum(encoded) == 4
+
+
+def test_out_of_memory_halves_the_batch():
+    def score(states, rows, tokens):
+        if len(tokens) > 100:
+            raise torch.OutOfMemoryError
+        return torch.from_numpy(states)[rows] * 1000.0 + tokens
+
+    states, tokens = np.random.default_rng(0).integers(50, size=(2, 900))
+    scores = score_in_chunks(score, states, tokens, torch.device("cpu"))
+    assert scores.tolist() == (states * 1000 + tokens).tolist()
+
+
+@pytest.mark.parametrize("name", ["paper", "deep", "recurrent", "subword"])
+def test_generation_is_seeded_and_follows_the_prompt(name, spns, kn5):
+    def generate(seed):
+        return run(
+            "generate", "The", "cat", "--spn", spns[name], "--kn5", kn5, "--seed", seed
+        ).stdout
+
+    assert generate(1) == generate(1) != generate(2)
+    assert [line[:7] for line in generate(1).splitlines()] == ["The cat"] * 5
+
+
+def test_samples_follow_the_distribution(spns):
+    model, random = lmspn.load(spns["deep"]).models["spn"], np.random.default_rng(0)
+    expected = math.exp(score_sentences(model, [["a", "cat"]])[1])
+    share = np.mean([model.sample(["a"], random) == "cat" for _ in range(400)])
+    assert share == pytest.approx(expected, abs=4 * math.sqrt(expected / 400))

@@ -1,0 +1,204 @@
+import os
+import re
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import torch
+
+import lmspn
+from lmspn.checkpoint import load_model
+from lmspn.training.batches import logprob_of_rows
+from lmspn.training.presets import PAPER_SGD, PRESETS
+from lmspn.training.run import grow, train_model
+from lmspn.training.trainer import Trainer
+from tests.helpers import ROOT, SMALL, perplexities, random_model, refusal, run, write
+
+
+def small(name, epochs=2):
+    preset = PRESETS[name]
+    config = preset.config | ({"embedding": 4} if name == "paper" else SMALL)
+    return replace(
+        preset, config=config, schedule=replace(preset.schedule, epochs=epochs, noise_epochs=0.1)
+    )
+
+
+def assert_same_weights(first, second, tolerance=0.0):
+    weights = [load_model(path)[0].state_dict() for path in (first, second)]
+    torch.testing.assert_close(*weights, rtol=0, atol=tolerance)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        ["--preset", "paper"],
+        ["--preset", "paper", "--degree", 10],
+        ["--preset", "quick"],
+        ["--epochs", 2],
+        ["--preset", "recurrent", "--epochs", 3],
+    ],
+    ids=str,
+)
+def test_training_beats_word_frequencies(options, text, valid):
+    said = run("train", text, "--valid", valid, "-o", "m.pt", *options).stderr
+    assert "tokens/s" in said
+    assert perplexities(valid, "--spn", "m.pt")["perplexity"]["spn"] < 8  # frequencies give 10
+
+
+def test_the_papers_own_settings_learn_and_keep_weights_non_negative(text, valid):
+    start = [text, "--valid", valid, "-o", "m.pt", "--preset", "paper", "--optimizer", "sgd"]
+    curve = re.findall(r"valid perplexity (\S+),", run("train", *start, "--epochs", 8).stderr)
+    assert float(curve[-1]) < float(curve[0])
+    assert all(weights.min() >= 0 for weights in load_model("m.pt")[0].parameters())
+
+
+def test_words_cut_from_the_vocabulary_share_unk_by_their_counts(valid):
+    text = write("t.txt", "a a a a b b b c c d\n" * 20)
+    run(
+        "train",
+        text,
+        "--valid",
+        text,
+        "-o",
+        "m.pt",
+        "--preset",
+        "paper",
+        "--vocab-size",
+        4,
+        "--epochs",
+        1,
+    )
+    c, d = (lmspn.lm.score_sentences(lmspn.load("m.pt"), [[word]])[0] for word in "cd")
+    assert c - d == pytest.approx(0.6931, abs=1e-3)
+
+
+def test_max_minutes_ends_the_schedule_with_a_model(text, valid):
+    run("train", text, "--valid", valid, "-o", "m.pt", "--epochs", 10**6, "--max-minutes", 0.005)
+    assert torch.load("m.pt.resume")["progress"]["finished"]
+    assert lmspn.load("m.pt").knows("cat")
+
+
+def test_training_stops_when_validation_stalls(text):
+    unlike = write("v.txt", "mat mat a on the the b\n")
+    train_model(text, unlike, Path("m.pt"), small("paper", 500))
+    assert torch.load("m.pt.resume")["progress"]["step"] < 500
+
+
+@pytest.mark.parametrize("name", ["paper", "deep", "recurrent"])
+@pytest.mark.parametrize("stop", [3, 40])
+def test_resumed_run_continues_the_interrupted_one(name, stop, text, valid, monkeypatch):
+    train_model(text, valid, Path("whole.pt"), small(name))
+    step = Trainer.step
+
+    def interrupted(trainer, done):
+        step(trainer, done)
+        if trainer.progress.step == stop:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "step", interrupted)
+        train_model(text, valid, Path("parts.pt"), small(name))
+    train_model(text, valid, Path("parts.pt"), small(name), resume=True)
+    assert_same_weights("whole.pt", "parts.pt")
+
+
+def test_resume_refuses_other_text_or_options(text, valid):
+    start = ["-o", "m.pt", "--preset", "paper", "--resume", "--valid", valid]
+    run("train", text, *start, "--epochs", 1)
+    assert "training text changed" in refusal("train", valid, *start, "--epochs", 1)
+    assert "options changed" in refusal("train", text, *start, "--epochs", 2)
+
+
+@pytest.mark.parametrize(
+    "preset", [PRESETS["paper"], PAPER_SGD, PRESETS["deep"]], ids=["paper", "sgd", "deep"]
+)
+def test_grown_model_predicts_as_its_parent_and_can_learn(preset):
+    parent, _ = load_model(random_model("m.pt", preset.architecture, context=2, **preset.config))
+    child = grow(parent, replace(preset, config=preset.config | {"context": 4})).train()
+    windows, tokens = torch.randint(12, (50, 4)), torch.randint(12, (50,))
+
+    def logprob(network, windows):
+        return logprob_of_rows(network, network.encode(windows), tokens)
+
+    assert torch.allclose(logprob(child, windows), logprob(parent, windows[:, :2]), atol=1e-4)
+    optimiser = torch.optim.Adam(child.parameters(), 0.05)
+    for _ in range(5):
+        optimiser.zero_grad()
+        (-logprob(child, windows).sum()).backward()
+        optimiser.step()
+        child.constrain()
+    other = torch.cat([windows[:, :2], windows[:, 2:].roll(1, 0)], 1)
+    assert (logprob(child, windows) - logprob(child, other)).abs().max() > 1e-3
+
+
+def test_init_from_keeps_the_vocabulary_and_grows_the_context(spns, text, valid):
+    start = [text, "--valid", valid, "-o", "m.pt", "--init-from", spns["paper"], "--epochs", 1]
+    assert "--preset" in refusal("train", *start)
+    run("train", *start, "--preset", "paper", "--context", 4)
+    network, vocabulary = load_model("m.pt")
+    assert (network.context, vocabulary) == (4, load_model(spns["paper"])[1])
+
+
+WORKER = """
+import os, signal, sys
+from pathlib import Path
+from lmspn.training.run import train_model
+from lmspn.training.trainer import Trainer
+from tests.test_training import small
+
+text, valid, name, kill_at = sys.argv[1:]
+step = Trainer.step
+
+def step_or_die(trainer, done):
+    if trainer.workers.rank == 1 and trainer.progress.step == int(kill_at):
+        os.kill(os.getpid(), signal.SIGKILL)
+    step(trainer, done)
+
+Trainer.step = step_or_die
+train_model(text, valid, Path("two.pt"), small(name), resume=True, device="cpu")
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="names Linux's loopback interface")
+@pytest.mark.parametrize("name", ["deep", "recurrent"])
+def test_two_processes_make_one_processs_updates_and_survive_a_kill(name, text):
+    text = write("long.txt", text.read_text() * 6)  # enough for two streams
+    valid = write("v.txt", "a cat sat on the mat\n")
+    train_model(text, valid, Path("one.pt"), small(name), device="cpu")
+    torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node", "2"]
+    torchrun += [
+        "--standalone",
+        "--local-addr",
+        "127.0.0.1",
+        write("w.py", WORKER),
+        text,
+        valid,
+        name,
+    ]
+    options = {
+        "env": os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": "lo"},
+        "timeout": 300,
+    }
+    assert subprocess.run([*torchrun, "100"], capture_output=True, **options).returncode != 0
+    assert 0 < torch.load("two.pt.resume")["progress"]["step"] <= 100
+    subprocess.run([*torchrun, "-1"], check=True, **options)
+    assert_same_weights("one.pt", "two.pt", 2e-3)
+
+
+@pytest.mark.parametrize("content", ["", "\n \n", "<s> </s>\n"])
+def test_empty_corpus_leaves_no_output(content, valid):
+    empty = write("empty.txt", content)
+    assert "empty" in refusal("train", empty, "--valid", valid, "-o", "out")
+    assert "empty" in refusal("ngram", empty, "-o", "out")
+    assert os.listdir() == ["empty.txt"]
+
+
+def test_a_tokenizer_of_ones_own(text, valid, spns):
+    tokenizer = write("own.model", load_model(spns["subword"])[1].tokenizer.model)
+    start = [text, "--valid", valid, "-o", "m.pt", "--preset", "quick", "--epochs", 1]
+    run("train", *start, "--sentencepiece", tokenizer)
+    result = perplexities(write("t.txt", "the zebra \u00e9t\u00e9\n"), "--spn", "m.pt")
+    assert (result["tokens"], result["oov"]) == (4, 0)
+    assert "not a sentencepiece model" in refusal("train", *start, "--sentencepiece", valid)
