@@ -47,7 +47,8 @@ def main(exp: Path, speech: Path, repeats: int) -> None:
             sizes.append(measure(*job, Path(folder, "nbest"), "-o", "/dev/null"))
     one, ten = sizes
     heading("Work", "Seconds", "MB", "Ratio")
-    growth = f"{ten.seconds / one.seconds:.1f} times the time, {ten.megabytes / one.megabytes:.2f} the memory"
+    growth = f"{ten.seconds / one.seconds:.1f} times the time, "
+    growth += f"{ten.megabytes / one.megabytes:.2f} times the memory"
     for name, cost, ratio in [
         ("2x650 LSTM, random weights", peer, ""),
         ("deep SPN with KN5", ours, f"{peer.seconds / ours.seconds:.1f} times as fast"),

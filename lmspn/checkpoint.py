@@ -57,12 +57,13 @@ def load_model(path: PathLike) -> tuple[Network, Vocabulary]:
 
 def _network(content: dict[str, Any]) -> Network:
     config, weights = content["config"], content["weights"]
-    if config.get("blocks", 0) > len(weights):
+    layers = max(config.get("blocks", 0), config.get("degree", 0))
+    if layers > len(weights) or max(config.values()) > sum(map(torch.numel, weights.values())):
         raise ValueError
-    with torch.device("meta"):  # allocates nothing, whatever sizes the file claims
+    with torch.random.fork_rng(devices=[]):  # leaves the caller's random numbers alone
         network = ARCHITECTURES[content["architecture"]](**config)
-    network.load_state_dict(weights, assign=True)
-    return network.float()
+    network.load_state_dict(weights)
+    return network
 
 
 def _vocabulary(content: dict[str, Any]) -> Vocabulary:

@@ -4,7 +4,7 @@ import logging
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from itertools import chain, groupby
 from typing import cast
 
@@ -25,7 +25,8 @@ from rescoring.utterance import FirstPass, Lattice, NBest, Source, Utterance
 from rescoring.weights import Ranking, Terms, Weights
 
 _LIST_BATCH = 200_000  # tokens
-_LATTICE_BATCH = 20_000  # input arcs, of which exact search makes some sixty times as many
+_EXACT_BATCH = 20_000  # input arcs, of which exact search makes some sixty times as many
+_PRUNED_BATCH = 60_000
 _GUESSED_LOGPROB = -5.0  # of a word, for pruning where the input has no LM score
 
 Spell = Callable[[str], Sequence[str]]
@@ -52,7 +53,7 @@ class Rescorer:
         self.weights, self._beam, self._allow_oov = weights or Weights(), beam, allow_oov
         if beam is not None and not beam > 0:
             raise LmspnError(f"the beam must be above 0, not {beam}.")
-        self._old = Speller(old_lm) if old_lm else None
+        self._old = old_lm
         self.mixture: Mixture | None = None
         self.coverage: list[Coverage] = []
         self._said_approximate = False
@@ -60,7 +61,10 @@ class Rescorer:
             mixture = Mixture.of(model)
             self.mixture, self._new = in_own_conventions(mixture), Speller(mixture)
             self.coverage = [Coverage(name, part) for name, part in mixture.models.items()]
-            self.coverage += [Coverage("old", old_lm)] if old_lm else []
+            if old_lm:
+                self.coverage.append(Coverage("old", old_lm))
+                spell = partial(old_lm_tokens, Speller(old_lm), self._new)
+                self._old_tokens = lru_cache(maxsize=1 << 18)(spell)
         elif old_lm is not None:
             raise LmspnError("--old-lm needs a model to replace it. Give --spn or --kn5.")
 
@@ -76,8 +80,9 @@ class Rescorer:
 
     def rescore(self, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
         """One result for each utterance, in order, reading a batch ahead."""
+        lattice_batch = _EXACT_BATCH if self._beam is None else _PRUNED_BATCH
         for kind, run in groupby(utterances, type):
-            limit = _LIST_BATCH if kind is NBest else _LATTICE_BATCH
+            limit = _LIST_BATCH if kind is NBest else lattice_batch
             for batch in batched(run, lambda utterance: utterance.size, limit):
                 yield from self._rescore_batch(batch, self.mixture)
 
@@ -164,9 +169,9 @@ class Rescorer:
                 first_lm,
             )
             if self._old:
-                spelt = _spelt(hypotheses, labels, partial(old_lm_tokens, self._old, self._new))
+                spelt = _spelt(hypotheses, labels, self._old_tokens)
                 firsts = starts_of(np.array([len(sentence) + 1 for sentence in spelt]))
-                old_lm = np.add.reduceat(score_sentences(self._old.model, spelt), firsts)
+                old_lm = np.add.reduceat(score_sentences(self._old, spelt), firsts)
             terms = replace(terms, old_lm=old_lm, new_lm=new_lm, oov=count_of(self._new.is_oov))
 
         results, row, token = [], 0, 0
@@ -215,8 +220,7 @@ class Rescorer:
                 MERGE_WORDS,
             )
         if self._old:
-            spell = partial(old_lm_tokens, self._old, self._new)
-            results = _expanded(results, self._old.model, spell, "old_lm")
+            results = _expanded(results, self._old, self._old_tokens, "old_lm")
         else:
             results = [replace(r, terms=replace(r.terms, old_lm=r.terms.first_lm)) for r in results]
         for index, result in enumerate(results):

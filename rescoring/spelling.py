@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from functools import partial
+from functools import lru_cache, partial
 
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
@@ -21,14 +21,16 @@ class Speller:
 
     def __init__(self, model: LanguageModel) -> None:
         self.model, self.matcher = model, Matcher(model)
+        self.tokens = lru_cache(maxsize=1 << 18)(self._tokens)
+        self.is_oov = lru_cache(maxsize=1 << 18)(self._is_oov)
 
-    def tokens(self, label: str) -> tuple[str, ...]:
+    def _tokens(self, label: str) -> tuple[str, ...]:
         if (word := spoken(label)) is not None:
             return self.matcher.spell(word).tokens
         # A filler is no word, but a model that was trained on it does score it.
         return (label,) if not is_silent(label) and self.model.has_seen(label) else ()
 
-    def is_oov(self, label: str) -> bool:
+    def _is_oov(self, label: str) -> bool:
         return not all(map(self._can_score, self.tokens(label)))
 
     def _can_score(self, token: str) -> bool:

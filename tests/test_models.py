@@ -90,6 +90,14 @@ def test_table_lookups_equal_the_layers_that_are_trained(blocks):
     )
 
 
+def test_a_large_batch_scores_as_its_parts_do():
+    words = [f"w{number}" for number in range(400)]
+    model, draw = lmspn.load(random_model("m.pt", "deep", words)), random.Random(0)
+    text = [draw.choices(words, k=9) for _ in range(200)]
+    parts = [score_sentences(model, text[first : first + 10]) for first in range(0, 200, 10)]
+    assert score_sentences(model, text) == pytest.approx(np.concatenate(parts), abs=1e-4)
+
+
 @pytest.mark.parametrize("name", [*WORD_MODELS, "subword"])
 def test_scores_depend_on_neither_batch_nor_order(name, spns, kn5):
     model, text = lmspn.load(spns[name], kn5), random_sentences(25)

@@ -1,5 +1,7 @@
 """What all commands share: error handling, messages on stderr, and the model options."""
 
+import atexit
+import gc
 import logging
 import math
 import os
@@ -38,6 +40,8 @@ class Command(click.Command):
         for package in ("lmspn", "rescoring"):
             logging.getLogger(package).setLevel(logging.INFO)
             logging.getLogger(package).addHandler(_STDERR)
+        gc.set_threshold(200_000)  # by default, a tenth of a run looks for cycles in vain
+        atexit.register(gc.freeze)  # and so does the exit, among torch's objects
         # Unwind on a scheduler's kill as on Ctrl-C, so that partial files are removed.
         previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
         try:

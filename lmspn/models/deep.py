@@ -1,5 +1,8 @@
 """The deep SPN: sum-product blocks over a window, under a two-level output."""
 
+from collections.abc import Iterator
+from itertools import islice
+
 import torch
 from torch import Tensor, nn
 
@@ -7,6 +10,7 @@ from lmspn.models.network import Network
 from lmspn.models.output import ClassOutput
 
 _EPSILON = 1e-5
+_CACHED_ROWS = 1024  # of activations, which then stay in a CPU's cache
 
 
 def normalise(values: Tensor) -> Tensor:
@@ -46,12 +50,12 @@ class DeepSPN(Network):
         return super().train(mode)
 
     def encode(self, windows: Tensor) -> Tensor:
-        blocks = list(self.blocks)
         if self.training or windows.is_cuda:  # a GPU would wait to count the distinct tokens
-            hidden = self.sum_window(windows)
-        else:
-            hidden, blocks = self._first_block_by_lookup(windows), blocks[1:]
-        for block in blocks:
+            return self._above(self.sum_window(windows), first_block=0)
+        return torch.cat([self._above(part, 1) for part in self._first_block_by_lookup(windows)])
+
+    def _above(self, hidden: Tensor, first_block: int) -> Tensor:
+        for block in islice(self.blocks, first_block, None):
             hidden = self.add_products(block, hidden)
         return self.project(hidden)
 
@@ -75,7 +79,7 @@ class DeepSPN(Network):
         return self.window.forward(vectors.flatten(-2))
 
     @torch.no_grad()
-    def _first_block_by_lookup(self, windows: Tensor) -> Tensor:
+    def _first_block_by_lookup(self, windows: Tensor) -> Iterator[Tensor]:
         """The same values, with one matrix product for each distinct token at each position.
 
         Centring is linear, so the window's sums and the block's are both sums over positions;
@@ -88,13 +92,14 @@ class DeepSPN(Network):
             tables.append(torch.addmm(bias, self.output.embed(distinct), weights[position]))
             rows.append(row + size)
             size += len(distinct)
-        sums = nn.functional.embedding_bag(torch.stack(rows, 1), torch.cat(tables), mode="sum")
-        hidden, left, right = sums.chunk(3, 1)
-        variance = torch.linalg.vector_norm(hidden, dim=1, keepdim=True) ** 2 / hidden.shape[1]
-        scale = (variance + _EPSILON).rsqrt()
+        table = torch.cat(tables)
         left_bias, right_bias = self.blocks[0].get_parameter("bias").chunk(2)
-        left = torch.addcmul(left_bias, left, scale)
-        return torch.addcmul(hidden, left, torch.addcmul(right_bias, right, scale), out=left)
+        for part in torch.stack(rows, 1).split(_CACHED_ROWS):
+            hidden, left, right = nn.functional.embedding_bag(part, table, mode="sum").chunk(3, 1)
+            variance = torch.linalg.vector_norm(hidden, dim=1, keepdim=True) ** 2 / hidden.shape[1]
+            scale = (variance + _EPSILON).rsqrt()
+            left = torch.addcmul(left_bias, left, scale)
+            yield torch.addcmul(hidden, left, torch.addcmul(right_bias, right, scale), out=left)
 
     def _fold(self) -> tuple[Tensor, Tensor]:
         """Weights [context, embedding, 3 * hidden] and a bias, for the centred sums and factors."""

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 MAX_SHORTLIST = 200
+_LOOP_QUERIES = 30  # a class; from here on, a loop over classes is faster on a CPU
 
 
 def class_layout(vocabulary_size: int) -> tuple[int, int, int]:
@@ -63,12 +64,35 @@ class ClassOutput(nn.Module):
         in_class = tokens >= self.shortlist
         classes = torch.where(in_class, slot // self.class_size, self.classes)
         child = torch.where(in_class, self.shortlist + classes, tokens)
-        within = self._within_class(features, rows, classes, slot % self.class_size)
+        by_loop = not (self.training or rows.is_cuda) and len(rows) > _LOOP_QUERIES * self.classes
+        within = (self._class_by_class if by_loop else self._in_tiles)(
+            features, rows, classes, slot % self.class_size
+        )
         return root[rows, child] + torch.where(in_class, within, 0.0)
 
-    def _within_class(
+    def _member_bias(self) -> Tensor:
+        """[classes, class_size], ruling out the last class's empty slots."""
+        slots = torch.arange(len(self.class_bias), device=self.class_bias.device)
+        empty = slots >= self.vocabulary_size - self.shortlist
+        return self.class_bias.masked_fill(empty, -1e30).view(self.classes, -1)
+
+    def _class_by_class(
         self, features: Tensor, rows: Tensor, classes: Tensor, members: Tensor
     ) -> Tensor:
+        """As `_in_tiles`, but with no padding, which a CPU pays for in full."""
+        queries = (classes < self.classes).nonzero()[:, 0]
+        pairs, pair = (classes[queries] * len(features) + rows[queries]).unique(return_inverse=True)
+        sizes = (pairs // len(features)).bincount(minlength=self.classes).tolist()
+        weights = self.class_tokens.view(self.classes, self.class_size, -1)
+        groups = zip(
+            (pairs % len(features)).split(sizes), weights, self._member_bias(), strict=True
+        )
+        logits = [torch.addmm(b, features.index_select(0, own), w.T) for own, w, b in groups]
+        within = features.new_zeros(len(rows))
+        within[queries] = torch.cat(logits).log_softmax(1)[pair, members[queries]]
+        return within
+
+    def _in_tiles(self, features: Tensor, rows: Tensor, classes: Tensor, members: Tensor) -> Tensor:
         """ln P(member | class). Queries whose class is `self.classes` get an arbitrary value.
 
         Queries are packed into tiles of one class each, so that all classes share one batched
@@ -92,10 +116,8 @@ class ClassOutput(nn.Module):
             tile_ends, torch.arange(tiles, device=device), right=True
         ).clamp(max=self.classes - 1)
 
-        slots = torch.arange(len(self.class_bias), device=device)
-        bias = self.class_bias.masked_fill(slots >= self.vocabulary_size - self.shortlist, -1e30)
         logits = torch.baddbmm(
-            bias.view(self.classes, -1, 1).index_select(0, tile_class),
+            self._member_bias()[..., None].index_select(0, tile_class),
             self.class_tokens.view(self.classes, self.class_size, -1).index_select(0, tile_class),
             features.index_select(0, packed_rows).view(tiles, tile, -1).transpose(1, 2),
         )  # [tiles, class_size, tile]

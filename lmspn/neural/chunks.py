@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lmspn.arrays import Floats, Ints
 
-_CPU_CHUNK = 1 << 13  # queries; small enough to stay in cache
+_CPU_CHUNK = 1 << 15  # queries
 _GPU_CHUNK = 1 << 19
 
 

@@ -64,7 +64,7 @@ class RecurrentScorer(Scorer):
 
     def logprob(self, states: Ints, words: Ints) -> Floats:
         self._compute_new_nodes()
-        return score_in_chunks(self._score, states, words, self._network.device, shrink=4)
+        return score_in_chunks(self._score, states, words, self._network.device, shrink=16)
 
     def _score(self, nodes: Ints, rows: Tensor, tokens: Tensor) -> Tensor:
         network, history, device = self._network, self._history, self._network.device

@@ -4,6 +4,7 @@ import logging
 import math
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import count, repeat, starmap
 from typing import Any
 
 import kenlm
@@ -79,14 +80,17 @@ class _NgramScorer(Scorer):
         if total > len(self._next):
             self._log10 = np.resize(self._log10, 2 * total)
             self._next = np.resize(self._next, 2 * total)
-        base_score, known, handles = self._model.BaseScore, self._states, self._handles
-        scores, following, after = [], [], kenlm.State()
-        for state, word in self._queries.columns(np.arange(answered, total)).T.tolist():
-            scores.append(base_score(known[state], self._words[word], after))
-            handle = handles.setdefault(after, len(known))
-            if handle == len(known):
-                known.append(after)
-                after = kenlm.State()
-            following.append(handle)
-        self._log10[answered:total], self._next[answered:total] = scores, following
+        if total > answered:
+            self._answer(answered, total)
         return queries
+
+    def _answer(self, first: int, end: int) -> None:
+        # `map` keeps these loops out of the interpreter. Query q leads to self._states[q + 1].
+        states, words = self._queries.columns(np.arange(first, end)).tolist()
+        before = map(self._states.__getitem__, states)
+        after = list(starmap(kenlm.State, repeat((), end - first)))
+        scores = map(self._model.BaseScore, before, map(self._words.__getitem__, words), after)
+        self._log10[first:end] = np.fromiter(scores, np.float32)
+        handles = map(self._handles.setdefault, after, count(first + 1))
+        self._next[first:end] = np.fromiter(handles, np.int32)
+        self._states += after

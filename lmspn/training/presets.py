@@ -14,7 +14,7 @@ class Schedule:
     decay_epochs: float = float("inf")
     # Dropout reaches its full rate after this many epochs: a first pass cannot overfit.
     noise_epochs: float = 1.0
-    patience: int = 4  # validations without a gain before training stops
+    patience: int = 4  # validations in a row without a gain before training stops
     # If set, the paper's optimiser replaces AdamW: plain SGD at a constant rate, with this penalty.
     sgd_l2: float | None = None
 

@@ -33,6 +33,7 @@ class Progress:
     step: int = 0
     seconds: float = 0.0
     best_loss: float = math.inf  # on the validation text, in nats a token
+    last_loss: float = math.inf
     validations_without_gain: int = 0
     finished: bool = False
 
@@ -167,10 +168,14 @@ class Trainer:
         loss = self.workers.agree(-float(total) / len(self.valid))
         if not math.isfinite(loss):
             raise LmspnError("training diverged. Lower --learning-rate.")
-        if loss < self.progress.best_loss:
-            self.progress.best_loss, self.progress.validations_without_gain = loss, 0
+        progress = self.progress
+        # Against the last loss, not the best: rising dropout sets a run back before it pays.
+        progress.validations_without_gain += 1
+        if loss < progress.last_loss:
+            progress.validations_without_gain = 0
+        progress.last_loss = loss
+        if loss < progress.best_loss:
+            progress.best_loss = loss
             if self.workers.leads:
                 keep_best(network)
-        else:
-            self.progress.validations_without_gain += 1
         return loss
