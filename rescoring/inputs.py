@@ -140,8 +140,9 @@ class _Reader:
             raise LmspnError(f"{path}: give the folder that holds ESPnet's *best_recog folders.")
         if format in ("plain", "plain-total"):
             return plain.read_plain(lines, path, format == "plain", guessed=self.format is None)
-        readers = {"slf": read_slf, "srilm": srilm.read_srilm, "json": read_json}
-        return readers[format](lines, path)
+        if format == "slf":
+            return read_slf(lines, path)
+        return srilm.read_srilm(lines, path) if format == "srilm" else read_json(lines, path)
 
     def _archive(self, lattices: Iterator[Lattice], path: PathLike) -> Iterable[Utterance]:
         head: list[Lattice] = []

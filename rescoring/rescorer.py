@@ -19,7 +19,7 @@ from lmspn.text import END
 from rescoring.formats.fields import parse_score
 from rescoring.labels import spoken
 from rescoring.results import Hypothesis, Rescored, RescoredLattice, RescoredList, TokenScores
-from rescoring.search import ARC_BUDGET, MERGE_WORDS, NO_TOKEN, Task, expand
+from rescoring.search import MERGE_WORDS, NO_TOKEN, Task, arc_budget, expand
 from rescoring.spelling import Coverage, Speller, in_own_conventions, old_lm_tokens
 from rescoring.utterance import FirstPass, Lattice, NBest, Source, Utterance
 from rescoring.weights import Ranking, Terms, Weights
@@ -111,7 +111,9 @@ class Rescorer:
         spellings = [self._new.tokens(word) for word in words]
         tokens = _token_scores(self.mixture, [list(chain.from_iterable(spellings))])
         owner = np.repeat(np.arange(len(words) + 1), [*map(len, spellings), 1])
-        return {name: np.bincount(owner, scores) for name, scores in tokens.by_model.items()}
+        return {
+            name: np.bincount(owner, row).astype(float) for name, row in tokens.by_model.items()
+        }
 
     def _rescore_batch(self, batch: list[Utterance], mixture: Mixture | None) -> Sequence[Rescored]:
         rankings = [self._ranking(utterance) for utterance in batch]
@@ -233,11 +235,8 @@ class Rescorer:
         results = _expanded(results, model, self._new.tokens, "new_lm", self._beam)
         for result in results:
             if result.over_budget:
-                log.warning(
-                    "%s: pruned, as exact rescoring needs over %s arcs",
-                    result.input.id,
-                    f"{ARC_BUDGET:,}",
-                )
+                budget = f"{arc_budget(model):,}"
+                log.warning("%s: pruned, as its search needs over %s arcs", result.id, budget)
         return results
 
 

@@ -47,6 +47,11 @@ class _OverBudget(Exception):
     pass
 
 
+def arc_budget(model: LanguageModel) -> int:
+    """A recurrent state takes kilobytes, where a window takes bytes."""
+    return ARC_BUDGET // 15 if model.context is None else ARC_BUDGET
+
+
 def expand(
     tasks: list[Task], model: LanguageModel, words: list[str], beam: float | None = None
 ) -> list[Expansion]:
@@ -58,7 +63,7 @@ def expand(
         pass
     if half := len(tasks) // 2:
         return expand(tasks[:half], model, words, beam) + expand(tasks[half:], model, words, beam)
-    states = max(min(ARC_BUDGET // len(tasks[0].word), FALLBACK_STATES), 1)
+    states = max(min(arc_budget(model) // len(tasks[0].word), FALLBACK_STATES), 1)
     return _Search(tasks, model, words, min(beam or math.inf, FALLBACK_BEAM), states).run()
 
 
@@ -72,7 +77,7 @@ class _Search:
         max_states: int | None = None,
     ) -> None:
         self.tasks, self.beam, self.max_states = tasks, beam, max_states
-        self.scorer = model.scorer(words)
+        self.scorer, self.budget = model.scorer(words), arc_budget(model)
         self.windows = Windows(MERGE_WORDS, NO_TOKEN) if model.context is None else None
 
         # The tasks side by side, as one graph.
@@ -132,7 +137,7 @@ class _Search:
         return self._split(src, dst, arc, logprob)
 
     def _exact_level(self, arcs: Ints) -> None:
-        src, arc = self._pairs(arcs, ARC_BUDGET - self.arcs)
+        src, arc = self._pairs(arcs, self.budget - self.arcs)
         model_state = self._advanced(src, arc)
         table = RowTable(2)
         dst = table.add(self.dst[arc], model_state) + self.states
@@ -150,13 +155,13 @@ class _Search:
         )
         self.open_arcs = crossing[self.level[self.dst[crossing]] > self.level[self.dst[arcs[0]]]]
 
-        src, arc = self._pairs(arcs, ARC_BUDGET)
+        src, arc = self._pairs(arcs, self.budget)
         kept = (
             self.forward[src] + self.outlook[arc] >= best[self.task_of_node[self.src[arc]]] - beam
         )
         src, arc = src[kept], arc[kept]
         self.arcs += len(arc)
-        if self.arcs > ARC_BUDGET and self.max_states is None:
+        if self.arcs > self.budget and self.max_states is None:
             raise _OverBudget
         if not len(arc):
             return

@@ -71,11 +71,12 @@ class Trainer:
                 network.parameters(), schedule.learning_rate, weight_decay=schedule.sgd_l2
             )
         decay = 1 / (schedule.decay_epochs * self.batches.steps_per_epoch)
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in network.parameters() if p.dim() > 1]},
+            {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0},
+        ]
         return torch.optim.AdamW(
-            [
-                {"params": [p for p in network.parameters() if p.dim() > 1]},
-                {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0},
-            ],
+            groups,
             weight_decay=min(decay, _MAX_DECAY_PER_STEP) / schedule.learning_rate,
             betas=(0.9, 0.99),
             fused=True,

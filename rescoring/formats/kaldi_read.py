@@ -243,8 +243,8 @@ def _parse_rows(rows: _Rows) -> _Arcs | None:
                 f"line {number} is neither an arc (`src dst word graph,acoustic,ids`) nor a new "
                 "final state. Was the file cut short?"
             ) from None
-    src, dst, words, graph_cost, acoustic_cost, lengths = zip(*arcs, strict=True)
-    graph_of_rows = Graph(len(states) + 1, np.array(src), np.array(dst) % (len(states) + 1))
+    sources, targets, words, graph_cost, acoustic_cost, lengths = zip(*arcs, strict=True)
+    graph_of_rows = Graph(len(states) + 1, np.array(sources), np.array(targets) % (len(states) + 1))
     alignments = Alignments.of(np.concatenate(frames), np.array(lengths))
     return _Arcs(
         graph_of_rows,

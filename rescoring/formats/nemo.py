@@ -21,7 +21,7 @@ def is_beam_row(line: str) -> bool:
 
 def parse_manifest(lines: Lines, name: PathLike) -> list[tuple[str, str | None]]:
     """(id, reference) of each line. An id is the audio file's name, and its offset if any."""
-    entries = []
+    entries: list[tuple[PurePath, str, str | None]] = []
     for number, line in lines:
         if line.strip():
             try:

@@ -30,12 +30,8 @@ def read_srilm(lines: Lines, name: PathLike) -> Iterator[NBest]:
     parse = {"": _columns, "1.0": _total, "2.0": _backtrace}[version]
     hypotheses = [parse(fields, f"{name}:{number}") for number, fields in rows]
     source = Source(FirstPass.TOTAL if version == "1.0" else FirstPass.LM)
-    yield NBest.of(
-        id_from_name(name),
-        source,
-        [([w for w in words if w != "-pau-"], *scores) for words, *scores in hypotheses]
-        or [([], 0, 0)],
-    )
+    said = [([w for w in words if w != "-pau-"], ac, lm) for words, ac, lm in hypotheses]
+    yield NBest.of(id_from_name(name), source, said or [([], 0, 0)])
 
 
 def _columns(fields: list[str], place: str) -> _Hypothesis:

@@ -1,0 +1,71 @@
+"""Runs the manual's examples on small files."""
+
+import json
+import re
+import shlex
+import shutil
+
+import pytest
+
+from tests.helpers import ROOT, run, write
+from tests.test_lattice_formats import POCKETSPHINX, SYMBOLS
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(language):
+    pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
+    return [
+        pytest.param(block, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, block in enumerate(pattern.findall(page.read_text()))
+    ]
+
+
+@pytest.fixture
+def files(spns, kn5, toy, text, valid):
+    copies = {"model.pt": spns["deep"], "kn5.arpa": kn5, "old.arpa": toy}
+    for name, source in (copies | {"train.txt": text, "valid.txt": valid}).items():
+        shutil.copy(source, name)
+    nbest, reference = "u -1 -1 a sat\nu -2 -1 a cat\n", "u a cat\n"
+    contents = {
+        "nbest.txt": nbest,
+        "dev.txt": nbest,
+        "ref.txt": reference,
+        "dev_ref.txt": reference,
+        "words.txt": SYMBOLS,
+        "decode/lat.1.gz": "u\n0 1 1 1,2,\n1\n\n",
+        "espnet_decode/1best_recog/text": reference,
+        "espnet_decode/1best_recog/score": "u tensor(-1.)\n",
+        "slf/u.slf": POCKETSPHINX,
+        "beams.tsv": "a cat\t-1\n",
+        "manifest.json": json.dumps({"audio_filepath": "u.wav", "text": "a cat"}),
+        "beams.json": blocks("json")[0].values[0],
+    }
+    for name, content in contents.items():
+        write(name, content)
+
+
+@pytest.mark.parametrize("block", blocks("sh"))
+def test_commands(block, files):
+    for line in block.replace("\\\n", "").splitlines():
+        command, *arguments = shlex.split(line)
+        assert run(command.removeprefix("lmspn-"), *arguments).output
+
+
+@pytest.mark.parametrize("block", blocks("python"))
+def test_python(block, files, capsys):
+    if "rescoring.ctc" in block:
+        pytest.importorskip("pyctcdecode")
+    exec(block, {})
+    assert capsys.readouterr().out.strip()
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_links_lead_somewhere(page):
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        path = page.parent / target if target else page
+        assert path.exists()
+        if anchor:
+            headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
+            assert anchor in [h.lower().replace("'", "").replace(" ", "-") for h in headings]
