@@ -17,6 +17,7 @@ import lmspn
 from benchmarks.common import exp_option, heading, measure, row
 from lmspn.checkpoint import load_model
 from lmspn.corpus import Corpus
+from lmspn.devices import choose_device
 from lmspn.text import read_sentences
 from lmspn.training.presets import PRESETS
 from lmspn.training.trainer import Trainer
@@ -36,7 +37,7 @@ def step(exp: Path) -> None:
     network, vocabulary = load_model(exp / "model.pt")
     tokens = Corpus.read(exp / "train.txt").encode(vocabulary)
     trainer = Trainer(
-        network, tokens, tokens, PRESETS["deep"].schedule, 1, Workers(torch.device("cpu"))
+        network, tokens, tokens, PRESETS["deep"].schedule, 1, Workers(choose_device("cpu"))
     )
     trainer.progress.step = 10_000  # past the ramp of dropout
     with FlopCounterMode(display=False) as counter:

@@ -15,4 +15,7 @@ def choose_device(name: str) -> torch.device:
         raise LmspnError(f"unknown device {name!r}. Give --device auto, cpu, cuda or cuda:N.")
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise LmspnError(f"torch finds no GPU for --device {name}. Use --device cpu.")
+    # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise each
+    # batch's tensors are mapped afresh, which costs a training step a twentieth of its time.
+    torch.empty(31 << 20, dtype=torch.uint8)
     return device

@@ -10,7 +10,6 @@ from rescoring.formats.json_lists import format_jsonl
 from rescoring.formats.slf import format_slf
 from rescoring.formats.symbols import SymbolTable
 from rescoring.results import Rescored, RescoredLattice
-from rescoring.weights import Ranking
 
 FORMATS = ("nbest", "text", "jsonl", "trn", "ctm", "slf", "kaldi", "kaldi-text")
 TRANSCRIPT_FORMATS = ("text", "trn", "ctm")
@@ -31,7 +30,7 @@ class Writer:
     mbr: bool = False
     nbest: int | None = None
     symbols: SymbolTable | None = None
-    _ranking: Ranking | None = None  # in the last header
+    _header: str = ""  # the last one written
     _ctms: dict[str, str] = field(default_factory=dict)
 
     def chunk(self, result: Rescored) -> bytes:
@@ -40,8 +39,8 @@ class Writer:
         if self.format == "ctm":
             self._ctms[result.id] = self._ctm(result.as_lattice(), first=not self._ctms)
             return b""
-        if self.format == "nbest" and result.ranking != self._ranking:
-            self._ranking, header = result.ranking, plain.header(result.ranking)
+        if self.format == "nbest" and plain.header(result) != self._header:
+            self._header = header = plain.header(result)
         chunk = self._format(result)
         return (header + chunk).encode() if isinstance(chunk, str) else chunk
 

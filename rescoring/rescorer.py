@@ -183,9 +183,9 @@ class Rescorer:
                 span = slice(token, token := token + int(tokens.lengths[rows].sum()))
                 by_model = {name: scores[span] for name, scores in tokens.by_model.items()}
                 own = TokenScores(by_model, tokens.lengths[rows])
-            results.append(
-                RescoredList(nbest, terms.take(rows), ranking, self.weights.keep_first_pass, own)
-            )
+            untouched = not (mixture or self.weights.given())
+            keep = self.weights.keep_first_pass or (nbest.source.keep_order and untouched)
+            results.append(RescoredList(nbest, terms.take(rows), ranking, keep, own))
         return results
 
     def _rescore_lattices(

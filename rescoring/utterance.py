@@ -34,6 +34,7 @@ class Source:
     first_pass: FirstPass
     lm_scale: float | None = None  # the file's own, if it records one
     word_penalty: float | None = None
+    keep_order: bool = False  # written with the first pass's choices kept, whatever the scores
     holds_ids: bool = False  # words are Kaldi's integers, read with no symbol table
 
 

@@ -104,7 +104,7 @@ def test_cloud_alternatives():
 def test_our_jsonl_reads_back(toy):
     run(
         "rescore",
-        write("n.txt", "u -1 -9 b a\nu -2 -9 a b\n"),
+        write("n.txt", "u -1 b a\nu -9 a b\n"),
         "--kn5",
         toy,
         "--output-format",
@@ -112,7 +112,7 @@ def test_our_jsonl_reads_back(toy):
         "-o",
         "o",
     )
-    assert best("o") == {"u": "a b"}
+    assert best("o") == {"u": "b a"}  # at the scale it was written with
 
 
 @pytest.mark.parametrize(

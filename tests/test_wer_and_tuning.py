@@ -88,6 +88,8 @@ def test_a_perfect_first_pass_is_left_alone(toy):
     write("ref", "u b a\n")
     assert "leave it alone" in tuned(nbest, "--kn5", toy)[1]
     assert best(nbest, "--kn5", toy, "--weights", "w.json") == {"u": "b a"}
+    run("rescore", nbest, "--kn5", toy, "--weights", "w.json", "-o", "out")
+    assert best("out") == {"u": "b a"}
 
 
 def test_flags_are_held_and_the_spn_weight_is_tuned_only_when_asked(spns, kn5):

@@ -25,8 +25,8 @@ class DeepSPN(Network):
         embedding: int = 192,
         hidden: int = 384,
         blocks: int = 1,
-        input_dropout: float = 0.35,
-        hidden_dropout: float = 0.25,
+        input_dropout: float = 0.3,
+        hidden_dropout: float = 0.2,
         word_dropout: float = 0.1,
     ) -> None:
         super().__init__(
@@ -74,8 +74,10 @@ class DeepSPN(Network):
     def sum_window(self, windows: Tensor) -> Tensor:
         vectors = self.output.embed(windows)
         if self.training:
-            kept = self.dropout(vectors.new_ones(*windows.shape, 1), self.config["word_dropout"])
-            vectors = self.dropout(vectors * kept, self.config["input_dropout"])
+            words = self._dropout_mask(vectors[..., :1], self.config["word_dropout"])
+            vectors = vectors * self._dropout_mask(vectors, self.config["input_dropout"]).mul_(
+                words
+            )
         return self.window.forward(vectors.flatten(-2))
 
     @torch.no_grad()

@@ -50,16 +50,17 @@ class Network(nn.Module):
 
     def dropout(self, values: Tensor, rate: float) -> Tensor:
         """Dropout over a batch, the same whether or not the run is resumed or distributed."""
+        return values * self._dropout_mask(values, rate) if self.training else values
+
+    def _dropout_mask(self, values: Tensor, rate: float) -> Tensor:
         threshold = round(256 * rate * self.noise)
-        if not self.training or threshold == 0:
-            return values
         shape, axis = list(values.shape), self._batch_axis
         own, shape[axis] = self.batch_share or (slice(0, None), shape[axis])
         # Eight mask bytes from each random number: a CPU's generator is serial and slow.
         numbers = torch.empty((math.prod(shape) + 7) // 8, dtype=torch.int64, device=values.device)
         draws = numbers.random_(-(2**63), None).view(torch.uint8)[: math.prod(shape)].view(shape)
         mask = draws.narrow(axis, own.start, values.shape[axis]).ge_(threshold).to(values.dtype)
-        return values * mask.mul_(256 / (256 - threshold))
+        return mask.mul_(256 / (256 - threshold))
 
 
 class RecurrentNetwork(Network):

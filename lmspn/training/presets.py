@@ -44,7 +44,7 @@ PRESETS = {
             "hidden_dropout": 0.1,
         },
     ),
-    "deep": Preset("deep", Schedule(28, 0.004, 2048, decay_epochs=1.5, noise_epochs=5, patience=8)),
+    "deep": Preset("deep", Schedule(20, 0.004, 2048, decay_epochs=1.8, noise_epochs=4)),
     "recurrent": Preset(
         "recurrent",
         Schedule(36, 0.005, 2048, decay_epochs=1.5, noise_epochs=5, patience=8),

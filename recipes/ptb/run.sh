@@ -42,7 +42,7 @@ paper_spns() {
     train_spn "grown$context" --preset paper --context "$context" --epochs 2 \
       --init-from "$exp/grown$((context - 1)).pt"
   done
-  train_spn degree10 --preset paper --degree 10 --max-minutes 10
+  train_spn degree10 --preset paper --degree 10 --max-minutes 5
 }
 
 comparisons() {

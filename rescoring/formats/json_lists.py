@@ -13,6 +13,7 @@ from lmspn.files import PathLike
 from rescoring.formats.fields import Lines, Row, as_lists, clean_id, id_from_name, parse_score
 from rescoring.results import RescoredList
 from rescoring.utterance import FirstPass, NBest, Source
+from rescoring.weights import check_weight
 
 _ID = ("id", "utt_id", "uttid", "utt", "utterance_id", "utterance", "key")
 _AUDIO = ("audio_filepath", "audio", "file", "path")
@@ -155,7 +156,11 @@ class _Reader:
             if not self._warned:
                 log.warning("%s: no scores; taking 0, -1, -2, ... by rank", place)
             kind, scores, self._warned = FirstPass.TOTAL, [-float(n) for n in range(len(lm))], True
-        return (Row(id, Source(kind), *row) for row in zip(texts, scores, lm, strict=True))
+        source = Source(kind)
+        if (scales := column(("lm_scale",))) and (penalties := column(("word_penalty",))):
+            check_weight("lm_scale", scales[0])
+            source = Source(kind, scales[0], penalties[0])
+        return (Row(id, source, *row) for row in zip(texts, scores, lm, strict=True))
 
 
 def _as_entry(hypothesis: Any, place: str) -> dict[str, Any]:
@@ -193,13 +198,14 @@ def format_jsonl(result: RescoredList, rows: list[int], pruned: bool) -> str:
         columns |= {name: result.tokens.sums(s) for name, s in result.tokens.by_model.items()}
     values = {name: column.tolist() for name, column in columns.items()}
     values |= {"n_words": terms.words.astype(int).tolist(), "n_oov": terms.oov.astype(int).tolist()}
-    lines = []
+    ranking, lines = result.ranking, []
+    weights = {"lm_scale": ranking.lm_scale, "word_penalty": ranking.word_penalty}
     for rank, row in enumerate(rows, 1):
         entry = {
             "id": result.input.id,
             "rank": rank,
             "text": " ".join(result.input.hypotheses[row]),
         }
-        entry |= {name: column[row] for name, column in values.items()}
+        entry |= {name: column[row] for name, column in values.items()} | weights
         lines.append(json.dumps(entry | ({"pruned": True} if pruned else {}), ensure_ascii=False))
     return "\n".join(lines) + "\n"

@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from rescoring.formats.fields import Lines, Row, as_lists, is_number, parse_score
-from rescoring.results import RescoredList
+from rescoring.results import Rescored, RescoredList
 from rescoring.utterance import FirstPass, NBest, Source
-from rescoring.weights import Ranking, check_weight
+from rescoring.weights import check_weight
 
 _HEADER = re.compile(r"#\s*lmspn\s+lm_scale=(\S+)\s+word_penalty=(\S+)", re.IGNORECASE)
+_KEPT = " keep_first_pass=true"
 _LAYOUTS = "--format plain (id acoustic lm words) or --format plain-total (id total words)"
 
 
@@ -46,7 +47,7 @@ def read_plain(lines: Lines, name: PathLike, has_lm: bool, guessed: bool) -> Ite
                 if header := _HEADER.match(line.strip()):
                     scale, penalty = (parse_score(value, place) for value in header.groups())
                     check_weight("lm_scale", scale)
-                    source = Source(source.first_pass, scale, penalty)
+                    source = Source(source.first_pass, scale, penalty, _KEPT in line.lower())
                 continue
             if len(fields) < first_word:
                 raise LmspnError(f"{place}: a score is missing. Each line must fit {_LAYOUTS}.")
@@ -60,8 +61,9 @@ def read_plain(lines: Lines, name: PathLike, has_lm: bool, guessed: bool) -> Ite
     return as_lists(rows())
 
 
-def header(ranking: Ranking) -> str:
-    return f"# lmspn {ranking}\n"
+def header(result: Rescored) -> str:
+    kept = isinstance(result, RescoredList) and result.keep_first_pass
+    return f"# lmspn {result.ranking}{_KEPT * kept}\n"
 
 
 def format_list(result: RescoredList, rows: list[int]) -> str:
