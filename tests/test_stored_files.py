@@ -56,7 +56,7 @@ def test_model_format_1_keeps_its_names(spns):
         f"{x}.{y}" for x in ("window", "blocks.0", "projection") for y in ("weight", "bias")
     }
     memory = ("gate_and_input.weight", "gate_and_input.bias", "recall.weight")
-    recurrent = {"cache.settings", "blocks.1.weight", "blocks.1.bias"}
+    recurrent = {"cache.settings", "cache.gate", "blocks.1.weight", "blocks.1.bias"}
     recurrent |= {f"memories.{block}.{name}" for block in (0, 1) for name in memory}
     paper = {"h", "w", "coefficients.0", "coefficients.1", "s", "gains"}
     for name, weights in {"deep": deep, "recurrent": deep | recurrent, "paper": paper}.items():

@@ -16,7 +16,7 @@ class RecurrentSPN(DeepSPN, RecurrentNetwork):
         hidden = self.config["hidden"]
         self.memories = nn.ModuleList(_Memory(hidden) for _ in self.blocks)
         self.state_size = hidden * len(self.blocks)
-        self.cache = Cache()
+        self.cache = Cache(self.config["embedding"])
 
     def run(self, windows: Tensor, state: Tensor, keep: Tensor) -> tuple[Tensor, Tensor]:
         hidden, states = self.sum_window(windows), []

@@ -89,7 +89,11 @@ class RecurrentScorer(Scorer):
             distance.append(depth + torch.arange(len(history.tokens), 0, -1, device=device))
             same.append(history.tokens == tokens[:, None])
         return network.cache.forward(
-            logprob, torch.cat(cosine, 1)[rows], torch.cat(distance, 1)[rows], torch.cat(same, 1)
+            logprob,
+            unit[rows],
+            torch.cat(cosine, 1)[rows],
+            torch.cat(distance, 1)[rows],
+            torch.cat(same, 1),
         )
 
     def _ancestors(self, nodes: Ints, count: int) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,7 @@
 """Fits a recurrent SPN's cache to the validation text."""
 
+from itertools import chain
+
 import torch
 from torch import Tensor
 
@@ -11,6 +13,8 @@ from lmspn.vocabulary import END_ID
 _TEXT_TOKENS = 80_000
 _SAMPLE_TOKENS = 12_000
 _SENTENCE_TOKENS = 100
+_ROWS = 500  # of the sample at once, which bounds memory
+_GATE_STEP = 10.0  # a unit vector's entries are small, so the gate needs longer steps
 
 
 def fit_cache(network: Network, cache: Cache, valid: Tensor) -> None:
@@ -25,21 +29,30 @@ def fit_cache(network: Network, cache: Cache, valid: Tensor) -> None:
     parts = zip(now.split(32), then.split(32), strict=True)
     cosine = torch.cat([torch.einsum("nd,nmd->nm", unit[n], unit[t]) for n, t in parts])
     distance, same = back * (back <= now[:, None]), tokens[then] == tokens[now, None]
-    near = slice(None), slice(_SENTENCE_TOKENS)
-    in_sentence = distance[near] * ((tokens[then[near]] == END_ID).cumsum(1) == 0)
+    ends = (tokens[then[:, :_SENTENCE_TOKENS]] == END_ID).cumsum(1)
+    in_sentence = distance[:, :_SENTENCE_TOKENS] * (ends == 0)
 
-    start = Cache().settings.to(tokens.device)
-    cache.settings = start.clone().requires_grad_()
-    optimiser = torch.optim.LBFGS([cache.settings], max_iter=25, line_search_fn="strong_wolfe")
+    start = Cache(0).settings.to(tokens.device)
+    settings = start.clone().requires_grad_()
+    gate = torch.zeros_like(cache.gate, requires_grad=True)
+    optimiser = torch.optim.LBFGS([settings, gate], max_iter=40, line_search_fn="strong_wolfe")
+
+    def part_loss(rows: slice) -> Tensor:
+        cache.settings, cache.gate = settings, _GATE_STEP * gate
+        own, near = (logprob[now[rows]], unit[now[rows]]), (rows, slice(_SENTENCE_TOKENS))
+        carried = cache(*own, cosine[rows], distance[rows], same[rows])
+        return -(carried + cache(*own, cosine[near], in_sentence[rows], same[near])).sum()
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        carried = cache(logprob[now], cosine, distance, same)
-        reset = cache(logprob[now], cosine[near], in_sentence, same[near])
         # A weak pull towards the defaults keeps a short text from giving wild values.
-        value = (0.1 * (cache.settings - start).square().sum() - (carried + reset).sum()) / len(now)
-        value.backward()
-        return value
+        pull = 0.1 * (settings - start).square().sum() + 0.5 * (_GATE_STEP * gate).square().sum()
+        parts = (part_loss(slice(first, first + _ROWS)) for first in range(0, len(now), _ROWS))
+        total = start.new_zeros(())
+        for value in chain([pull], parts):
+            (value / len(now)).backward()
+            total += value.detach() / len(now)
+        return total
 
     optimiser.step(loss)
-    cache.settings = cache.settings.detach()
+    cache.settings, cache.gate = settings.detach(), _GATE_STEP * gate.detach()
