@@ -78,7 +78,7 @@ def race(exp: Path) -> None:
         ]
         commands = {
             "deep": [*deep, "--epochs", 2, "--device", "cpu"],
-            "rnn": [sys.executable, COMPARE, "rnn", folder],
+            "rnn": [sys.executable, COMPARE, "rnn", folder, "--epochs", 2],
         }
         seconds = {}
         for run, command in commands.items():

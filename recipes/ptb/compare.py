@@ -3,6 +3,7 @@
 import json
 import logging
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -22,7 +23,8 @@ SCHEDULES = {
 @click.command()
 @click.argument("name", type=click.Choice(["frequency", *SCHEDULES]))
 @click.argument("exp", type=click.Path(exists=True, file_okay=False, path_type=Path))
-def main(name: str, exp: Path) -> None:
+@click.option("--epochs", type=click.IntRange(1), help="In place of the model's own number.")
+def main(name: str, exp: Path, epochs: int | None) -> None:
     logging.basicConfig(level=logging.INFO, format="%(message)s")
     text = exp / "train.txt"
     builders: dict[str, Callable[[list[str]], Network]] = {
@@ -34,7 +36,8 @@ def main(name: str, exp: Path) -> None:
     if name == "frequency":
         model: lmspn.LanguageModel = Frequency(text)
     else:
-        model = train_network(builders[name], text, exp / "valid.txt", SCHEDULES[name])
+        schedule = replace(SCHEDULES[name], epochs=epochs or SCHEDULES[name].epochs)
+        model = train_network(builders[name], text, exp / "valid.txt", schedule)
     mixture = lmspn.Mixture({"model": model, "kn5": lmspn.load(kn5=exp / "ptb.arpa")})
     scores = lmspn.perplexity(mixture, exp / "test.txt", carry_context=True)
     (exp / f"{name}.json").write_text(json.dumps(scores))

@@ -19,7 +19,7 @@ from rescoring.results import Rescored
 from rescoring.utterance import Utterance
 from rescoring.weights import MAX_WEIGHT, Weights, WeightsFile
 
-FAST_BEAM = 8.0
+FAST_BEAM = 7.0
 
 _PENALTY = Number(-MAX_WEIGHT, MAX_WEIGHT)
 
