@@ -80,11 +80,12 @@ def test_paper_closed_form_equals_the_dense_sum(spns):
     )
 
 
+@pytest.mark.parametrize("count", [20, 2000])  # only many windows repay a table
 @pytest.mark.parametrize("blocks", [1, 2])
-def test_table_lookups_equal_the_layers_that_are_trained(blocks):
+def test_scoring_equals_the_layers_that_are_trained(blocks, count):
     words = [f"w{number}" for number in range(400)]
     network, _ = load_model(random_model("m.pt", "deep", words, blocks=blocks))
-    windows = torch.randint(402, (300, 4))
+    windows = torch.randint(402, (count, 4))
     assert torch.allclose(
         network.eval().encode(windows), network.train().encode(windows), atol=1e-4
     )

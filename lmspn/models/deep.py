@@ -10,6 +10,7 @@ from lmspn.models.network import Network
 from lmspn.models.output import ClassOutput
 
 _EPSILON = 1e-5
+_MAX_TABLE_ROWS = 16_000  # 74 MB at the default width
 _CACHED_ROWS = 1024  # of activations, which then stay in a CPU's cache
 
 
@@ -52,7 +53,12 @@ class DeepSPN(Network):
     def encode(self, windows: Tensor) -> Tensor:
         if self.training or windows.is_cuda:  # a GPU would wait to count the distinct tokens
             return self._above(self.sum_window(windows), first_block=0)
-        return torch.cat([self._above(part, 1) for part in self._first_block_by_lookup(windows)])
+        columns = [tokens.unique(return_inverse=True) for tokens in windows.T]
+        if sum(len(distinct) for distinct, _ in columns) > min(2 * len(windows), _MAX_TABLE_ROWS):
+            parts = (self._above(self.sum_window(part), 0) for part in windows.split(_CACHED_ROWS))
+        else:
+            parts = (self._above(part, 1) for part in self._first_block_by_lookup(columns))
+        return torch.cat(list(parts))
 
     def _above(self, hidden: Tensor, first_block: int) -> Tensor:
         for block in islice(self.blocks, first_block, None):
@@ -81,16 +87,16 @@ class DeepSPN(Network):
         return self.window.forward(vectors.flatten(-2))
 
     @torch.no_grad()
-    def _first_block_by_lookup(self, windows: Tensor) -> Iterator[Tensor]:
+    def _first_block_by_lookup(self, columns: list[tuple[Tensor, Tensor]]) -> Iterator[Tensor]:
         """The same values, with one matrix product for each distinct token at each position.
 
+        `columns` has each position's distinct tokens, and each window's index among them.
         Centring is linear, so the window's sums and the block's are both sums over positions;
         only the division by the deviation is not. A lattice's windows share most of their tokens.
         """
         weights, bias = self._folded = self._folded or self._fold()
         tables, rows, size = [], [], 0
-        for position, tokens in enumerate(windows.T):
-            distinct, row = tokens.unique(return_inverse=True)
+        for position, (distinct, row) in enumerate(columns):
             tables.append(torch.addmm(bias, self.output.embed(distinct), weights[position]))
             rows.append(row + size)
             size += len(distinct)

@@ -57,7 +57,7 @@ class Trainer:
         self.batches = Batches(network, tokens, schedule.batch_size, seed, workers)
         self.loss: Callable[[int], Tensor] = self.batches
         if workers.count > 1:
-            self.loss = DistributedDataParallel(self.batches, broadcast_buffers=False)
+            self.loss = DistributedDataParallel(self.batches)
         self.average = copy.deepcopy(network).requires_grad_(False)
         self.progress = Progress()
         self.optimiser = self._optimiser()
