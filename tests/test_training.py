@@ -11,6 +11,7 @@ import torch
 import lmspn
 from lmspn.checkpoint import load_model
 from lmspn.training.batches import logprob_of_rows
+from lmspn.training.optimisers import optimisers_for, orthogonalised
 from lmspn.training.presets import PAPER_SGD, PRESETS
 from lmspn.training.run import grow, train_model
 from lmspn.training.trainer import Trainer
@@ -25,9 +26,9 @@ def small(name, epochs=2):
     )
 
 
-def assert_same_weights(first, second, tolerance=0.0):
+def assert_same_weights(first, second):
     weights = [load_model(path)[0].state_dict() for path in (first, second)]
-    torch.testing.assert_close(*weights, rtol=0, atol=tolerance)
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
 @pytest.mark.parametrize(
@@ -52,6 +53,26 @@ def test_the_papers_own_settings_learn_and_keep_weights_non_negative(text, valid
     curve = re.findall(r"valid perplexity (\S+),", run("train", *start, "--epochs", 8).stderr)
     assert float(curve[-1]) < float(curve[0])
     assert all(weights.min() >= 0 for weights in load_model("m.pt")[0].parameters())
+
+
+@pytest.mark.parametrize("shape", [(8, 32), (32, 8)])
+def test_muon_keeps_the_singular_vectors_and_evens_out_their_values(shape):
+    torch.manual_seed(1)
+    left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
+    update = orthogonalised(left * torch.linspace(1e-3, 5e-5, 8) @ right)
+    values = (left.T @ update @ right.T).diagonal()
+    torch.testing.assert_close(left * values @ right, update, atol=1e-3, rtol=0)
+    assert 0 < values.max() < 2 * values.min()
+    assert update.square().mean() == pytest.approx(1, abs=1e-4)
+    assert not orthogonalised(torch.zeros(shape)).any()
+
+
+@pytest.mark.parametrize("preset", [*PRESETS.values(), PAPER_SGD], ids=[*PRESETS, "sgd"])
+def test_each_parameter_has_one_optimiser(preset):
+    network, _ = load_model(random_model("m.pt", preset.architecture))
+    groups = [g for o in optimisers_for(network, preset.schedule, 100) for g in o.param_groups]
+    held = [parameter for group in groups for parameter in group["params"]]
+    assert sorted(map(id, held)) == sorted(map(id, network.parameters()))
 
 
 def test_words_cut_from_the_vocabulary_share_unk_by_their_counts(valid):
@@ -184,7 +205,9 @@ def test_two_processes_make_one_processs_updates_and_survive_a_kill(name, text):
     assert subprocess.run([*torchrun, "100"], capture_output=True, **options).returncode != 0
     assert 0 < torch.load("two.pt.resume")["progress"]["step"] <= 100
     subprocess.run([*torchrun, "-1"], check=True, **options)
-    assert_same_weights("one.pt", "two.pt", 2e-3)
+    # Not the cache's settings: one process fits those afterwards, and stops at a tolerance.
+    trained = [dict(load_model(path)[0].named_parameters()) for path in ("one.pt", "two.pt")]
+    torch.testing.assert_close(*trained, rtol=0, atol=2e-4)
 
 
 @pytest.mark.parametrize("content", ["", "\n \n", "<s> </s>\n"])

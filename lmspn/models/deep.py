@@ -27,8 +27,8 @@ class DeepSPN(Network):
         hidden: int = 384,
         blocks: int = 1,
         input_dropout: float = 0.3,
-        hidden_dropout: float = 0.2,
-        word_dropout: float = 0.1,
+        hidden_dropout: float = 0.22,
+        word_dropout: float = 0.12,
     ) -> None:
         super().__init__(
             vocabulary_size,

@@ -15,6 +15,7 @@ class Schedule:
     # Dropout reaches its full rate after this many epochs: a first pass cannot overfit.
     noise_epochs: float = 1.0
     patience: int = 4  # validations in a row without a gain before training stops
+    muon: bool = False  # trains the nn.Linear weights with Muon, and only the rest with AdamW
     # If set, the paper's optimiser replaces AdamW: plain SGD at a constant rate, with this penalty.
     sgd_l2: float | None = None
 
@@ -44,10 +45,17 @@ PRESETS = {
             "hidden_dropout": 0.1,
         },
     ),
-    "deep": Preset("deep", Schedule(20, 0.004, 2048, decay_epochs=1.8, noise_epochs=4)),
+    "deep": Preset("deep", Schedule(26, 0.006, 4096, decay_epochs=1.8, noise_epochs=4, muon=True)),
     "recurrent": Preset(
         "recurrent",
-        Schedule(36, 0.005, 2048, decay_epochs=1.5, noise_epochs=5, patience=8),
-        {"context": 2, "hidden": 256, "blocks": 2, "input_dropout": 0.35, "hidden_dropout": 0.25},
+        Schedule(32, 0.007, 4096, decay_epochs=1.5, noise_epochs=5, patience=8, muon=True),
+        {
+            "context": 2,
+            "hidden": 256,
+            "blocks": 2,
+            "input_dropout": 0.35,
+            "hidden_dropout": 0.25,
+            "word_dropout": 0.1,
+        },
     ),
 }

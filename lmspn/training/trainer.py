@@ -17,6 +17,7 @@ from lmspn.corpus import Ids
 from lmspn.errors import LmspnError
 from lmspn.models.network import Network
 from lmspn.training.batches import Batches, read_through
+from lmspn.training.optimisers import optimisers_for
 from lmspn.training.presets import Schedule
 from lmspn.training.workers import Workers
 
@@ -25,7 +26,7 @@ _AVERAGE_EVERY = 4  # steps
 _AVERAGE_SPAN = 0.1  # of the steps so far
 _MAX_TOKENS_BETWEEN_VALIDATIONS = 4_000_000
 _SAVE_SECONDS = 60
-_MAX_DECAY_PER_STEP = 0.004  # binds on tiny texts, whose epochs are a few steps
+_FULL_DROPOUT_TOKENS = 1_000_000  # a longer text is harder to overfit, and gets less dropout
 
 
 @dataclass
@@ -60,27 +61,9 @@ class Trainer:
             self.loss = DistributedDataParallel(self.batches)
         self.average = copy.deepcopy(network).requires_grad_(False)
         self.progress = Progress()
-        self.optimiser = self._optimiser()
+        self.optimisers = optimisers_for(network, schedule, self.batches.steps_per_epoch)
         on_gpu = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
         self._bf16 = on_gpu and network.mixed_precision
-
-    def _optimiser(self) -> torch.optim.Optimizer:
-        network, schedule = self.network, self.schedule
-        if schedule.sgd_l2 is not None:
-            return torch.optim.SGD(
-                network.parameters(), schedule.learning_rate, weight_decay=schedule.sgd_l2
-            )
-        decay = 1 / (schedule.decay_epochs * self.batches.steps_per_epoch)
-        groups: list[dict[str, Any]] = [
-            {"params": [p for p in network.parameters() if p.dim() > 1]},
-            {"params": [p for p in network.parameters() if p.dim() <= 1], "weight_decay": 0},
-        ]
-        return torch.optim.AdamW(
-            groups,
-            weight_decay=min(decay, _MAX_DECAY_PER_STEP) / schedule.learning_rate,
-            betas=(0.9, 0.99),
-            fused=True,
-        )
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs. A finished run needs no weights. Every worker must ask."""
@@ -88,7 +71,7 @@ class Trainer:
         if not self.progress.finished:
             state["network"] = self.network.state_dict()
             state["average"] = self.average.state_dict()
-            state["optimiser"] = self.optimiser.state_dict()
+            state["optimisers"] = [optimiser.state_dict() for optimiser in self.optimisers]
             state["streams"] = self.workers.joined(self.batches.state)
         return state
 
@@ -97,7 +80,8 @@ class Trainer:
         if not self.progress.finished:
             self.network.load_state_dict(state["network"])
             self.average.load_state_dict(state["average"])
-            self.optimiser.load_state_dict(state["optimiser"])
+            for optimiser, saved in zip(self.optimisers, state["optimisers"], strict=True):
+                optimiser.load_state_dict(saved)
             self.batches.state = state["streams"].to(self.valid.device)
 
     def run(
@@ -147,15 +131,17 @@ class Trainer:
         """One update, with the share `done` of the run behind it."""
         step, schedule = self.progress.step, self.schedule
         torch.manual_seed(self.seed * 1_000_003 + step)  # so a resumed run draws the same masks
-        self.network.noise = min(step / self.batches.steps_per_epoch / schedule.noise_epochs, 1.0)
+        ramp = min(step / self.batches.steps_per_epoch / schedule.noise_epochs, 1.0)
+        self.network.noise = ramp * min(_FULL_DROPOUT_TOKENS / len(self.batches.tokens), 1) ** 0.5
         warm_up = min((step + 1) / min(_WARM_UP_STEPS, self.batches.steps_per_epoch), 1.0)
-        for group in self.optimiser.param_groups if schedule.sgd_l2 is None else []:
-            group["lr"] = schedule.learning_rate * warm_up * (1 - done)
-        self.optimiser.zero_grad()
+        self.network.zero_grad()
         with torch.autocast(self.workers.device.type, torch.bfloat16, enabled=self._bf16):
             loss = self.loss(step)
         loss.backward()
-        self.optimiser.step()
+        for optimiser in self.optimisers:
+            for group in optimiser.param_groups if schedule.sgd_l2 is None else []:
+                group["lr"] = schedule.learning_rate * warm_up * (1 - done)
+            optimiser.step()
         self.network.constrain()
         self.progress.step += 1
         if step % _AVERAGE_EVERY == 0:

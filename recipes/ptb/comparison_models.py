@@ -1,6 +1,6 @@
 """The other rows of the paper's Table 1, written against lmspn's public API.
 
-All share the deep SPN's class-factored output layer, its optimiser and dropout, so the table
+All share the deep SPN's class-factored output layer and its kind of dropout, so the table
 compares how the models read a history.
 """
 
