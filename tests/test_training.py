@@ -107,6 +107,17 @@ def test_training_stops_when_validation_stalls(text):
     assert torch.load("m.pt.resume")["progress"]["step"] < 500
 
 
+def test_training_does_not_stop_while_dropout_still_rises(text):
+    unlike = write("v.txt", "mat mat a on the the b\n")
+    steps = []
+    for noise_epochs in (1, 8):
+        preset = small("paper", 500)
+        schedule = replace(preset.schedule, noise_epochs=noise_epochs, patience=1)
+        train_model(text, unlike, Path("m.pt"), replace(preset, schedule=schedule))
+        steps.append(torch.load("m.pt.resume")["progress"]["step"])
+    assert steps[0] < steps[1]
+
+
 @pytest.mark.parametrize("name", ["paper", "deep", "recurrent"])
 @pytest.mark.parametrize("stop", [3, 40])
 def test_resumed_run_continues_the_interrupted_one(name, stop, text, valid, monkeypatch):

@@ -31,10 +31,10 @@ _DENSE_BATCH = 512  # a dense normaliser keeps [batch, vocabulary] values for ea
 )
 @click.option(
     "--optimizer",
-    type=click.Choice(["adam", "sgd"]),
-    default="adam",
+    type=click.Choice(["auto", "sgd"]),
+    default="auto",
     show_default=True,
-    help="sgd gives the paper preset the paper's own training settings.",
+    help="auto is the preset's own; sgd gives the paper preset the paper's settings.",
 )
 @click.option("--epochs", type=click.IntRange(1), help="Passes over the text, at most.")
 @click.option("--max-minutes", type=_POSITIVE, help="Fit the whole schedule into this time.")

@@ -157,8 +157,9 @@ class Trainer:
             raise LmspnError("training diverged. Lower --learning-rate.")
         progress = self.progress
         # Against the last loss, not the best: rising dropout sets a run back before it pays.
+        ramp_steps = self.schedule.noise_epochs * self.batches.steps_per_epoch
         progress.validations_without_gain += 1
-        if loss < progress.last_loss:
+        if loss < progress.last_loss or progress.step <= ramp_steps:
             progress.validations_without_gain = 0
         progress.last_loss = loss
         if loss < progress.best_loss:
