@@ -40,10 +40,17 @@ def step(exp: Path) -> None:
         network, tokens, tokens, PRESETS["deep"].schedule, 1, Workers(choose_device("cpu"))
     )
     trainer.progress.step = 10_000  # past the ramp of dropout
+    for dtype in [torch.float32, torch.bfloat16] if trainer.bf16 else [torch.float32]:
+        trainer.bf16 = dtype == torch.bfloat16
+        _step_against_products(trainer, dtype)
+
+
+def _step_against_products(trainer: Trainer, dtype: torch.dtype) -> None:
     with FlopCounterMode(display=False) as counter:
         trainer.step(0.5)
     # The product of the largest layer, timed between the steps.
-    left, right = torch.randn(trainer.batches.size, 768), torch.randn(768, 384)
+    left = torch.randn(trainer.batches.size, 768, dtype=dtype)
+    right = torch.randn(768, 384, dtype=dtype)
     product = left @ right
     times = [
         (
@@ -55,7 +62,7 @@ def step(exp: Path) -> None:
     step_seconds, product_seconds = map(statistics.median, zip(*times, strict=True))
     ours, peak = counter.get_total_flops() / step_seconds, 2 * left.numel() * 384 / product_seconds
     row(
-        "A step of `deep`",
+        f"A step of `deep`, {dtype.itemsize * 8} bits",
         f"{ours / 1e9:.0f} GFLOP/s",
         f"matrix products: {peak / 1e9:.0f}",
         f"{ours / peak:.0%}",

@@ -19,3 +19,10 @@ def choose_device(name: str) -> torch.device:
     # batch's tensors are mapped afresh, which costs a training step a twentieth of its time.
     torch.empty(31 << 20, dtype=torch.uint8)
     return device
+
+
+def has_bf16(device: torch.device) -> bool:
+    """Whether the hardware multiplies in bf16. Emulated, it is slower than 32 bits."""
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))

@@ -70,3 +70,20 @@ def test_bf16_loss_is_close_to_the_exact_one(name):
         rough = loss()
     rough.backward()
     assert rough.item() == pytest.approx(loss().item(), abs=0.01)
+
+
+@pytest.mark.parametrize("name", ["deep", "recurrent"])
+def test_bf16_steps_learn_as_exact_ones_do(name):
+    tokens = (torch.arange(8000) * 7 % 300).int().numpy()
+    losses = []
+    for bf16 in (False, True):
+        torch.manual_seed(1)
+        network = ARCHITECTURES[name](300, embedding=16, hidden=32)
+        workers = Workers(torch.device("cpu"))
+        trainer = Trainer(network, tokens, tokens, PRESETS[name].schedule, 1, workers)
+        trainer.bf16 = bf16
+        for _ in range(60):
+            trainer.step(0)
+        losses.append(trainer.loss(0).item())
+    assert losses[0] < 5  # a uniform guess has 5.7
+    assert losses[1] == pytest.approx(losses[0], rel=0.02)

@@ -12,7 +12,7 @@ from lmspn.models.cache import Cache
 class Network(nn.Module):
     """Predicts a token from a window of earlier tokens, most recent first."""
 
-    mixed_precision = True  # whether bf16 products are accurate enough to train it on a GPU
+    mixed_precision = True  # whether bf16 products are accurate enough to train it
     _batch_axis = 0
 
     def __init__(self, vocabulary_size: int, context: int, **settings: Any) -> None:

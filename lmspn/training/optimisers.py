@@ -35,7 +35,7 @@ def optimisers_for(
 class Muon(torch.optim.Optimizer):
     """Momentum, with each matrix's update made nearly orthogonal (Jordan et al., 2024).
 
-    torch's own works in bf16, which many CPUs only emulate.
+    torch's own always works in bf16, which many CPUs only emulate.
     """
 
     def __init__(self, matrices: Iterable[Tensor], rate: float, weight_decay: float) -> None:

@@ -14,6 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 from tqdm import tqdm
 
 from lmspn.corpus import Ids
+from lmspn.devices import has_bf16
 from lmspn.errors import LmspnError
 from lmspn.models.network import Network
 from lmspn.training.batches import Batches, read_through
@@ -26,6 +27,7 @@ _AVERAGE_EVERY = 4  # steps
 _AVERAGE_SPAN = 0.1  # of the steps so far
 _MAX_TOKENS_BETWEEN_VALIDATIONS = 4_000_000
 _SAVE_SECONDS = 60
+_MIN_CPU_BF16_BATCH = 1024  # tokens; a smaller step has little time to gain for its rounding
 _FULL_DROPOUT_TOKENS = 1_000_000  # a longer text is harder to overfit, and gets less dropout
 
 
@@ -62,8 +64,8 @@ class Trainer:
         self.average = copy.deepcopy(network).requires_grad_(False)
         self.progress = Progress()
         self.optimisers = optimisers_for(network, schedule, self.batches.steps_per_epoch)
-        on_gpu = device.type == "cuda" and torch.cuda.is_bf16_supported(including_emulation=False)
-        self._bf16 = on_gpu and network.mixed_precision
+        large = device.type == "cuda" or self.batches.size >= _MIN_CPU_BF16_BATCH
+        self.bf16 = network.mixed_precision and large and has_bf16(device)
 
     def state(self) -> dict[str, Any]:
         """All that `restore` needs. A finished run needs no weights. Every worker must ask."""
@@ -135,13 +137,15 @@ class Trainer:
         self.network.noise = ramp * min(_FULL_DROPOUT_TOKENS / len(self.batches.tokens), 1) ** 0.5
         warm_up = min((step + 1) / min(_WARM_UP_STEPS, self.batches.steps_per_epoch), 1.0)
         self.network.zero_grad()
-        with torch.autocast(self.workers.device.type, torch.bfloat16, enabled=self._bf16):
+        precision = torch.autocast(self.workers.device.type, torch.bfloat16, enabled=self.bf16)
+        with precision:
             loss = self.loss(step)
         loss.backward()
         for optimiser in self.optimisers:
             for group in optimiser.param_groups if schedule.sgd_l2 is None else []:
                 group["lr"] = schedule.learning_rate * warm_up * (1 - done)
-            optimiser.step()
+            with precision:  # for Muon's products; the weights and momenta stay in 32 bits
+                optimiser.step()
         self.network.constrain()
         self.progress.step += 1
         if step % _AVERAGE_EVERY == 0:
