@@ -23,15 +23,15 @@ def test_ptb_recipe_resumes_and_prints_what_was_measured(text, valid):
     assert Path("exp/ptb/nbest.txt").exists()
 
 
-def test_librispeech_recipe_scores_test_with_dev_weights(text):
+def test_librispeech_recipe_scores_test_with_dev_weights(text, valid):
     for name in ("dev_x", "test_x"):
         write(f"lists/{name}/ref.txt", "u A CAT SAT\n")
         for rank, words in enumerate(["A SAT SAT", "A CAT SAT"], 1):
             write(f"lists/{name}/logdir/output.1/{rank}best_recog/text", f"u {words}\n")
             write(f"lists/{name}/logdir/output.1/{rank}best_recog/score", f"u -{rank}\n")
-    options = f"--text {text.parent} --nbest lists --models word --train-opts '--epochs 1'"
-    table = shell(f"{ROOT}/recipes/librispeech/run.sh {options}")
-    assert re.findall(r"test_x \| .*? \| (\S+)", table) == ["33.33", "0.00", "0.00"]
+    options = f"--text {text.parent} --nbest lists --pieces 22 --train-opts '--epochs 1'"
+    table = shell(f"{ROOT}/recipes/librispeech/run.sh {options} --models 'word recurrent'")
+    assert re.findall(r"test_x \| .*? \| (\S+)", table) == ["33.33", "0.00", "0.00", "0.00"]
 
 
 @pytest.mark.parametrize("name", ["lbl", "feedforward", "rnn", "lda-rnn"])

@@ -6,14 +6,15 @@
 #   --text DIR       holds train.txt and valid.txt, one sentence a line
 #   --nbest DIR      holds dev_NAME/ and test_NAME/, each with ESPnet's logdir/ and a ref.txt
 #   --exp DIR        where everything is written (exp/librispeech)
-#   --models LIST    any of "word subword" (both)
+#   --models LIST    any of "word subword recurrent" ("word subword"); the recurrent SPN has
+#                    subwords, and carries context through each chapter
 #   --vocab-size K   of the word SPN (20000)
-#   --pieces K       of the subword SPN (4000)
+#   --pieces K       of the subword and recurrent SPNs (4000)
 #   --train-opts S   options for each lmspn-train ("--max-minutes 40")
 #   --stage N        start at stage N, even if it is done
 #   --stop-stage N   stop after stage N
 #
-# Stages: 0 KN5, 1 the word SPN, 2 the subword SPN, 3 tuning and rescoring, 4 the results table.
+# Stages: 0 KN5, 1 the word SPN, 2 the other SPNs, 3 tuning and rescoring, 4 the results table.
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
@@ -21,7 +22,7 @@ text= nbest= exp=exp/librispeech models="word subword" vocab_size=20000 pieces=4
 train_opts="--max-minutes 40" stage= stop_stage=4
 parse_options "text nbest exp models vocab_size pieces train_opts stage stop_stage" "$@"
 [[ -n $text && -n $nbest && ${#arguments[@]} == 0 ]] || { usage >&2; exit 1; }
-[[ $models =~ ^\ *((word|subword)\ *)+$ ]] || die '--models takes "word", "subword" or both'
+[[ $models =~ ^\ *((word|subword|recurrent)\ *)+$ ]] || die "--models takes word, subword or recurrent"
 for part in train valid; do
   [[ -f $text/$part.txt ]] || die "no file $text/$part.txt; unpack it first"
 done
@@ -44,11 +45,14 @@ word() { train_spn word --vocab-size "$vocab_size"; }
 
 subword() { train_spn subword --sentencepiece "$pieces" --context 6; }
 
+recurrent() { train_spn recurrent --sentencepiece "$pieces" --preset recurrent; }
+
 # rescore SYSTEM: SYSTEM is first, kn5, or an SPN's name.
 rescore() {
   local system=$1 options=() set
   [[ $system == first ]] || options+=(--kn5 "$exp/kn5.arpa")
   [[ $system == first || $system == kn5 ]] || options+=(--spn "$exp/$system.pt")
+  [[ $system != recurrent ]] || options+=(--carry-context)
   for set in "${sets[@]}"; do
     local weights=(--weights "$exp/dev_${set#*_}/$system.json")
     if [[ $system == first ]]; then
@@ -81,5 +85,6 @@ table() {
 run_stage 0 kn5
 if [[ " $models " == *" word "* ]]; then run_stage 1 word; fi
 if [[ " $models " == *" subword "* ]]; then run_stage 2 subword; fi
+if [[ " $models " == *" recurrent "* ]]; then run_stage 2 recurrent; fi
 for system in first kn5 $models; do run_stage 3 rescore "$system"; done
 if ((stop_stage >= 4)); then table | tee "$exp/results.md"; fi
