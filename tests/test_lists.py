@@ -186,7 +186,7 @@ def test_context_is_the_chosen_hypothesis_of_the_same_recording(spns):
         ("u 1 2 3\n", "--format"),
         ("", "empty"),
         ("u -1 -1 caf\xe9\n".encode("latin-1"), "UTF-8"),
-        (gzip.compress(b"u -1 -1 a\n" * 99)[:-9], "cut"),
+        (gzip.compress(b"u -1 -1 a\n" * 99, mtime=0)[:-9], "cut"),  # the bytes are the test's id
     ],
 )
 def test_bad_list_names_its_fault(content, cause, tmp_path):
