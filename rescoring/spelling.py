@@ -31,10 +31,11 @@ class Speller:
         return (label,) if not is_silent(label) and self.model.has_seen(label) else ()
 
     def _is_oov(self, label: str) -> bool:
-        return not all(map(self._can_score, self.tokens(label)))
+        """Never seen in training, even if subwords can spell it."""
+        return not all(map(self.model.has_seen, self.tokens(label)))
 
-    def _can_score(self, token: str) -> bool:
-        return self.model.has_seen(token) or self.model.knows(token)
+    def can_score(self, label: str) -> bool:
+        return all(self.model.has_seen(t) or self.model.knows(t) for t in self.tokens(label))
 
 
 def in_own_conventions(mixture: Mixture) -> Mixture:
@@ -55,8 +56,9 @@ def old_lm_tokens(old: Speller, new: Speller, label: str) -> tuple[str, ...]:
     The exception is a word that the new models lack too. The graph has already priced it, and
     the same share on both sides leaves that price alone.
     """
+    priced_anew = new.can_score(label)
     return tuple(
-        UNKNOWN if token == UNSEEN or not (old.model.knows(token) or new.is_oov(label)) else token
+        UNKNOWN if token == UNSEEN or (priced_anew and not old.model.knows(token)) else token
         for token in old.tokens(label)
     )
 

@@ -114,6 +114,14 @@ def test_text_is_never_normalised(spns):
     assert new_lm("a \u200b", "--spn", spns["subword"]) < new_lm("a", "--spn", spns["subword"]) - 5
 
 
+@pytest.mark.parametrize("name", ["deep", "subword"])
+def test_a_word_never_seen_pays_the_oov_penalty_even_if_it_can_be_spelt(name, spns, kn5):
+    nbest = write("n.txt", "u -1 -1 the cat\nv -1 -1 THE tac the tacs\n")
+    for models in (["--spn", spns[name]], ["--spn", spns[name], "--kn5", kn5]):
+        free, paid = (hypotheses(nbest, *models, "--oov-penalty", cost) for cost in (0, 3))
+        assert [a["lm"] - b["lm"] for a, b in zip(free, paid, strict=True)] == pytest.approx([0, 6])
+
+
 def test_subwords_are_summed_per_word_before_mixing(spns, kn5):
     text = write("t.txt", "the dog ran mat\n")
     lines = run(
