@@ -75,6 +75,18 @@ def test_each_parameter_has_one_optimiser(preset):
     assert sorted(map(id, held)) == sorted(map(id, network.parameters()))
 
 
+def test_a_longer_text_lowers_the_rate_but_keeps_the_weights_size():
+    preset = PRESETS["recurrent"]
+    assert preset.for_text(900_000) == preset
+    assert PRESETS["paper"].for_text(10**8) == PRESETS["paper"]
+    for words, rate in [(4 * 10**6, 0.0035), (10**7, 0.002214), (10**9, 0.002214)]:
+        schedule = preset.for_text(words).schedule
+        assert schedule.learning_rate == pytest.approx(rate, rel=1e-3)
+        size = schedule.learning_rate * (schedule.decay_epochs * words) ** 0.5
+        assert size == pytest.approx(0.007 * 1_500_000**0.5)
+    assert preset.for_text(10**7, learning_rate=0.01).schedule.learning_rate == 0.01
+
+
 def test_words_cut_from_the_vocabulary_share_unk_by_their_counts(valid):
     text = write("t.txt", "a a a a b b b c c d\n" * 20)
     run(

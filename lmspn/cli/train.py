@@ -38,7 +38,7 @@ _DENSE_BATCH = 512  # a dense normaliser keeps [batch, vocabulary] values for ea
 )
 @click.option("--epochs", type=click.IntRange(1), help="Passes over the text, at most.")
 @click.option("--max-minutes", type=_POSITIVE, help="Fit the whole schedule into this time.")
-@click.option("--learning-rate", type=_POSITIVE, help="The peak rate.")
+@click.option("--learning-rate", type=_POSITIVE, help="The peak rate.  [default: by text size]")
 @click.option("--batch-size", type=click.IntRange(1, 1 << 20), help="Tokens in a step.")
 @click.option("--resume", is_flag=True, help="Go on from OUTPUT.resume, if it exists.")
 @click.option("--seed", type=click.IntRange(0, 2**32), default=1, show_default=True)
@@ -55,7 +55,6 @@ def main(
     degree: int | None,
     optimizer: str,
     epochs: int | None,
-    learning_rate: float | None,
     batch_size: int | None,
     **run_options: Any,
 ) -> None:
@@ -70,7 +69,7 @@ def main(
     chosen = PAPER_SGD if optimizer == "sgd" else PRESETS[preset]
     if degree not in (None, 2):
         batch_size = batch_size or min(chosen.schedule.batch_size, _DENSE_BATCH)
-    schedule = _given(epochs=epochs, learning_rate=learning_rate, batch_size=batch_size)
+    schedule = _given(epochs=epochs, batch_size=batch_size)
     chosen = replace(
         chosen,
         schedule=replace(chosen.schedule, **schedule),

@@ -1,7 +1,10 @@
 """The named training set-ups. Free of torch, so that `--help` can list them."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
+
+_TUNED_WORDS = 1_000_000  # the length of text that the presets are written for
+_MAX_SCALED_WORDS = 10_000_000  # a longer text takes the same rate and decay a step
 
 
 @dataclass(frozen=True)
@@ -10,7 +13,6 @@ class Schedule:
     learning_rate: float  # the peak; it falls linearly to 0
     batch_size: int  # tokens; smaller on a text too short to fill an epoch with such batches
     # Weight decay, as the epochs in which it alone shrinks a weight e-fold at the peak rate.
-    # Stated so, one value suits any amount of text.
     decay_epochs: float = float("inf")
     # Dropout reaches its full rate after this many epochs: a first pass cannot overfit.
     noise_epochs: float = 1.0
@@ -25,6 +27,21 @@ class Preset:
     architecture: str
     schedule: Schedule
     config: dict[str, Any] = field(default_factory=dict)
+
+    def for_text(self, words: int, learning_rate: float | None = None) -> "Preset":
+        """Fitted to a text's length. A `learning_rate` that is given stays as it is.
+
+        Muon's steps never shrink, so weights settle at a size of rate * sqrt(steps of decay).
+        Longer epochs decay more slowly, and need a lower rate to keep that size.
+        """
+        rate, decay_epochs = self.schedule.learning_rate, self.schedule.decay_epochs
+        if self.schedule.muon:
+            rate *= min(_TUNED_WORDS / min(words, _MAX_SCALED_WORDS), 1) ** 0.5
+            decay_epochs *= min(_MAX_SCALED_WORDS / words, 1)
+        schedule = replace(
+            self.schedule, learning_rate=learning_rate or rate, decay_epochs=decay_epochs
+        )
+        return replace(self, schedule=schedule)
 
 
 # Section 4.2 of the paper. It ran for 40 hours, which --max-minutes can state.

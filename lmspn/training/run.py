@@ -44,6 +44,7 @@ def train_model(
     vocabulary_size: int | None = None,
     sentencepiece: int | Path | None = None,
     init_from: PathLike | None = None,
+    learning_rate: float | None = None,
     max_minutes: float | None = None,
     resume: bool = False,
     seed: int = 1,
@@ -52,6 +53,7 @@ def train_model(
     """Keep the best model so far in `output`, and the state of the run in `output`.resume."""
     with join_workers(device) as workers:
         train, valid = Corpus.read(train_path), Corpus.read(valid_path)
+        preset = preset.for_text(len(train.ids), learning_rate)
         parent = None
         if init_from is None:
             vocabulary = _vocabulary(train.counts(), vocabulary_size, sentencepiece)
