@@ -7,9 +7,9 @@
 #   --nbest DIR      holds dev_NAME/ and test_NAME/, each with ESPnet's logdir/ and a ref.txt
 #   --exp DIR        where everything is written (exp/librispeech)
 #   --models LIST    any of "word subword recurrent" ("word subword"); the recurrent SPN has
-#                    subwords, and carries context through each chapter
-#   --vocab-size K   of the word SPN (20000)
-#   --pieces K       of the subword and recurrent SPNs (4000)
+#                    words, and carries context through each chapter
+#   --vocab-size K   of the word and recurrent SPNs (20000)
+#   --pieces K       of the subword SPN (4000)
 #   --train-opts S   options for each lmspn-train ("--max-minutes 40")
 #   --stage N        start at stage N, even if it is done
 #   --stop-stage N   stop after stage N
@@ -45,7 +45,7 @@ word() { train_spn word --vocab-size "$vocab_size"; }
 
 subword() { train_spn subword --sentencepiece "$pieces" --context 6; }
 
-recurrent() { train_spn recurrent --sentencepiece "$pieces" --preset recurrent; }
+recurrent() { train_spn recurrent --vocab-size "$vocab_size" --preset recurrent; }
 
 # rescore SYSTEM: SYSTEM is first, kn5, or an SPN's name.
 rescore() {
