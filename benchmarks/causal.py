@@ -12,8 +12,8 @@ import rescoring
 from benchmarks.common import heading, row
 from lmspn.arrays import Floats
 from lmspn.neural.devices import choose_device
+from rescoring.data.utterance import NBest
 from rescoring.terms.causal import CausalModel, as_written
-from rescoring.utterance import NBest
 
 BATCH = 32
 

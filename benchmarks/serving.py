@@ -11,8 +11,8 @@ import kenlm
 import lmspn
 import rescoring
 from benchmarks.common import heading, repeats_option, row
-from rescoring.context import recording_in_id
-from rescoring.utterance import NBest
+from rescoring.data.utterance import NBest
+from rescoring.engine.context import recording_in_id
 
 _LISTS = 300  # through rank()
 

@@ -35,7 +35,7 @@ def score_text(
     In the mixture it does so only if every model lacks the word. Otherwise it gives the word a
     share of <unk>, or the mixture would add up to more than 1.
     """
-    carrying = carry_context and mixture._carries_history
+    carrying = carry_context and mixture.carries_history
     for batch in batched(sentences, len, 1 if carrying else _BATCH_TOKENS):
         tokens = [token for sentence in batch for token in (*sentence, END)]
         types = set(tokens) - {END}

@@ -75,17 +75,17 @@ class LanguageModel(ABC):
         runs = groupby(zip(readers, sentences, strict=True), itemgetter(0))
         return np.concatenate([reader._logprobs([s for _, s in run]) for reader, run in runs])
 
-    def _after_each(
+    def after_each(
         self, sentences: Sequence[Sequence[str]], readers: Sequence["LanguageModel"]
     ) -> list["LanguageModel"]:
         """Each reader, once it has read its sentence."""
         return [reader.after(words) for reader, words in zip(readers, sentences, strict=True)]
 
     @property
-    def _carries_history(self) -> bool:
+    def carries_history(self) -> bool:
         return type(self).after is not LanguageModel.after
 
-    def _unigram_logprobs(self, words: Sequence[str]) -> Floats | None:
+    def logprobs_without_history(self, words: Sequence[str]) -> Floats | None:
         """ln P of each word, or `</s>`, with no history at all; None if the model cannot tell."""
         return None
 

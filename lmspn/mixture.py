@@ -81,7 +81,7 @@ class Mixture(LanguageModel):
         models = list(self.models.values())
         return models[random.choice(len(models), p=self.weights)].sample(history, random)
 
-    def _only(self, is_kept: Callable[[LanguageModel], bool]) -> "Mixture":
+    def only(self, is_kept: Callable[[LanguageModel], bool]) -> "Mixture":
         """Some of the models, in the same proportions."""
         models = {name: model for name, model in self.models.items() if is_kept(model)}
         total = sum(self.shares[name] for name in models)
@@ -93,15 +93,15 @@ class Mixture(LanguageModel):
         return mixture
 
     @property
-    def _carries_history(self) -> bool:
-        return any(model._carries_history for model in self.models.values())
+    def carries_history(self) -> bool:
+        return any(model.carries_history for model in self.models.values())
 
     def _logprobs(
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel] | None = None
     ) -> Floats:
-        return mix(self._logprobs_by_model(sentences, readers), self.weights)
+        return mix(self.logprobs_by_model(sentences, readers), self.weights)
 
-    def _logprobs_by_model(
+    def logprobs_by_model(
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel] | None = None
     ) -> Floats:
         """[models, tokens], before mixing."""
@@ -112,22 +112,20 @@ class Mixture(LanguageModel):
             return scorer.logprob_by_model(states_along(scorer, first, ids, lengths), ids)
         return _checked(
             [
-                model._logprobs(
-                    sentences, _parts(readers, name) if model._carries_history else None
-                )
+                model._logprobs(sentences, _parts(readers, name) if model.carries_history else None)
                 for name, model in self.models.items()
             ]
         )
 
-    def _after_each(
+    def after_each(
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel]
     ) -> list[LanguageModel]:
-        after = (m._after_each(sentences, _parts(readers, n) or []) for n, m in self.models.items())
+        after = (m.after_each(sentences, _parts(readers, n) or []) for n, m in self.models.items())
         return [self._with(models) for models in zip(*after, strict=True)]
 
-    def _unigram_logprobs(self, words: Sequence[str]) -> Floats | None:
+    def logprobs_without_history(self, words: Sequence[str]) -> Floats | None:
         """Of the models that can tell."""
-        rows = (model._unigram_logprobs(words) for model in self.models.values())
+        rows = (model.logprobs_without_history(words) for model in self.models.values())
         known = [
             (row, w + 1e-9) for row, w in zip(rows, self.weights, strict=True) if row is not None
         ]

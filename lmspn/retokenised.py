@@ -35,11 +35,11 @@ class Retokenised(LanguageModel):
         return _RetokenisedScorer(self.inner.scorer(list(index)), *flatten(ids))
 
     def after(self, sentence: Sequence[str]) -> LanguageModel:
-        return self._after_each([sentence], [self])[0]
+        return self.after_each([sentence], [self])[0]
 
     @property
-    def _carries_history(self) -> bool:
-        return self.inner._carries_history
+    def carries_history(self) -> bool:
+        return self.inner.carries_history
 
     def _logprobs(
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel] | None = None
@@ -53,17 +53,17 @@ class Retokenised(LanguageModel):
         lengths = np.array([len(spellings[w]) for words in sentences for w in (*words, END)])
         return np.add.reduceat(self.inner._logprobs(spelt, inner), starts_of(lengths))
 
-    def _after_each(
+    def after_each(
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel]
     ) -> list[LanguageModel]:
-        if not self._carries_history:
+        if not self.carries_history:
             return list(readers)
         spelt = [[token for word in words for token in self._spell(word)] for words in sentences]
-        return [Retokenised(m, self._spell) for m in self.inner._after_each(spelt, _inner(readers))]
+        return [Retokenised(m, self._spell) for m in self.inner.after_each(spelt, _inner(readers))]
 
-    def _unigram_logprobs(self, words: Sequence[str]) -> Floats | None:
+    def logprobs_without_history(self, words: Sequence[str]) -> Floats | None:
         spellings = [[END] if word == END else self._spell(word) for word in words]
-        logprobs = self.inner._unigram_logprobs([t for tokens in spellings for t in tokens])
+        logprobs = self.inner.logprobs_without_history([t for tokens in spellings for t in tokens])
         firsts = starts_of(np.array([len(tokens) for tokens in spellings]))
         return None if logprobs is None else np.add.reduceat(logprobs, firsts)
 

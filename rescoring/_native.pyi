@@ -1,7 +1,7 @@
 """Scores are per arc and higher is better. Word 0 is no word. A path is an array of arcs."""
 
 from lmspn.arrays import Floats, Ints
-from rescoring.graph import Graph
+from rescoring.data.graph import Graph
 
 def sort_graph(graph: Graph, start: int, end: int, /) -> tuple[Ints, Ints] | None:
     """The nodes and arcs on paths from start to end, in topological order; None for a cycle."""

@@ -12,14 +12,14 @@ import numpy as np
 
 from lmspn.lm import LanguageModel, state_after
 from lmspn.text.sentences import END
-from rescoring.ranking import Ranking
-from rescoring.search import MERGE_WORDS
-from rescoring.system import System
+from rescoring.data.ranking import Ranking
+from rescoring.data.utterance import FirstPass, Source
+from rescoring.engine.search import MERGE_WORDS
+from rescoring.engine.system import System
+from rescoring.engine.weights_file import AnyWeights, WeightsFile
 from rescoring.terms.boost import Boost, Phrases, keys_of
 from rescoring.terms.given import given_terms
 from rescoring.terms.words import WordTerm
-from rescoring.utterance import FirstPass, Source
-from rescoring.weights_file import AnyWeights, WeightsFile
 
 try:
     from pyctcdecode import Alphabet, BeamSearchDecoderCTC

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 import rescoring
-from rescoring.corrections.edits import Edits, examples_of
-from rescoring.corrections.lattice import ListLattice
-from rescoring.corrections.words import dressed
-from rescoring.ranking import Ranking, Terms
-from rescoring.rescorer import list_of
+from rescoring.candidates.dressing import dressed
+from rescoring.candidates.edits import Edits, examples_of
+from rescoring.candidates.lattice import ListLattice
+from rescoring.data.ranking import Ranking, Terms
+from rescoring.engine.rescorer import list_of
 from tests.helpers import WORDS, best, hypotheses, random_lattice, refusal, run, write
 
 NAMES = ["ithaca", "crucifixion", "dormitories", "περιπέτεια", "mediterranean", "wilderness"]

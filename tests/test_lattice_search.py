@@ -9,7 +9,7 @@ from rapidfuzz.distance import Levenshtein
 import lmspn
 import rescoring
 from lmspn.lm import score_sentences
-from rescoring import search
+from rescoring.engine import search
 from tests.helpers import WORDS, best, hypotheses, random_lattice, refusal, run, write
 
 SEEDS = range(25)
@@ -157,7 +157,7 @@ def test_every_utterance_in_is_an_utterance_out(options, toy):
 
 
 def test_two_threads_give_one_threads_results(spns, kn5, toy, monkeypatch):
-    monkeypatch.setattr("rescoring.rescorer._EXACT_BATCH", 60)
+    monkeypatch.setattr("rescoring.engine.rescorer._EXACT_BATCH", 60)
     rescorer = rescoring.Rescorer(lmspn.load(spns["deep"], kn5), old_lm=lmspn.load(kn5=toy))
     archive, found = lattices()[0], []
     for rescorer.lattice_threads in (1, 2):

@@ -167,7 +167,7 @@ def test_recordings_side_by_side_score_as_each_does_alone():
         rivals = [[*words[:2], "mat"] for words in turn]
         flat = model._logprobs([*turn, *rivals], readers * 2)
         scores.append(np.split(flat, np.cumsum([len(words) + 1 for words in turn]))[:5])
-        readers = model._after_each(turn, readers)
+        readers = model.after_each(turn, readers)
     for text, found in zip(recordings, zip(*scores, strict=True), strict=True):
         expected = cached_by_definition(model.network, text)
         assert np.concatenate(found) == pytest.approx(expected, abs=2e-4)
@@ -206,9 +206,9 @@ def test_unigrams_are_the_training_counts_where_the_file_has_them(spns):
     text = write("t.txt", "a a a a b b c\n" * 10)
     for size in (["--vocab-size", 3], ["--sentencepiece", 9]):
         run("train", text, "--valid", text, "-o", "m.pt", "--preset", "quick", "--epochs", 1, *size)
-        found = lmspn.load("m.pt").models["spn"]._unigram_logprobs(["a", "c", "</s>", "new"])
+        found = lmspn.load("m.pt").models["spn"].logprobs_without_history(["a", "c", "</s>", "new"])
         assert np.exp(found) * 80 == pytest.approx([40, 10, 10, 0.5])
-    assert lmspn.load(spns["deep"]).models["spn"]._unigram_logprobs(["a"]) is None
+    assert lmspn.load(spns["deep"]).models["spn"].logprobs_without_history(["a"]) is None
 
 
 def test_history_resets_unless_carried(spns):

@@ -207,7 +207,7 @@ def test_model_may_come_through_a_pipe(name):
 def test_empty_word_is_unknown_to_a_binary_model():
     model = from_sentences([["a", "b"]], 2)
     assert not model.knows("")
-    assert len(set(model._unigram_logprobs(["", "\0a", "zz"]))) == 1
+    assert len(set(model.logprobs_without_history(["", "\0a", "zz"]))) == 1
     assert Matcher(model).spell(".").tokens == ()
 
 
@@ -245,7 +245,7 @@ def test_whole_sentences_score_as_word_by_word(kn5, text):
 
 
 def test_unigram_scores_share_the_unknown_word(toy):
-    scores = NgramModel(toy)._unigram_logprobs(["a", "</s>", "<unk>", "zz"])
+    scores = NgramModel(toy).logprobs_without_history(["a", "</s>", "<unk>", "zz"])
     assert scores == pytest.approx(
         np.array([-0.5, -0.7, -2, -2]) * LN10 + [0, 0, 0, UNSEEN_LOG_SHARE]
     )

@@ -4,8 +4,8 @@ from pathlib import Path
 import pytest
 
 import rescoring
+from rescoring.data.results import Change
 from rescoring.evaluation.report import Report
-from rescoring.results import Change
 from tests.helpers import run, write
 
 

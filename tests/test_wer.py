@@ -8,10 +8,11 @@ from rapidfuzz.distance import Levenshtein
 
 import rescoring
 from lmspn.errors import LmspnError
+from lmspn.text.words import units
 from rescoring.evaluation import alignment
 from rescoring.evaluation import wer as wer_module
 from rescoring.evaluation.tally import Tally
-from rescoring.evaluation.wer import References, normalise
+from rescoring.evaluation.wer import References
 from tests.helpers import WORDS, needs_sclite, random_lattice, refusal, run, shell, write
 
 
@@ -71,7 +72,7 @@ def test_texts_that_count_as_the_same(one, other, options):
 )
 def test_words_that_differ(pair):
     one, other = pair.split()
-    assert normalise(one) != normalise(other)
+    assert units(one, False) != units(other, False)
     assert counts(f"u {one}", f"u {other}") == (1, 1)
 
 

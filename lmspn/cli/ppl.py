@@ -30,7 +30,7 @@ def main(
 ) -> None:
     """Perplexity of each model, and of their mixture, on TEXT (one sentence a line)."""
     mixture = load_or_default(spn, kn5, spn_weight, device)
-    carried = carry_context and mixture._carries_history
+    carried = carry_context and mixture.carries_history
     if carry_context and not carried:
         log.warning("--carry-context changes nothing: these models have a fixed context")
     result = Perplexity()

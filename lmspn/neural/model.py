@@ -45,10 +45,10 @@ class NeuralModel(LanguageModel):
         return _WordScorer(inner, *self._tokens_and_shares(words))
 
     def after(self, sentence: Sequence[str]) -> LanguageModel:
-        return self._after_each([sentence], [self])[0]
+        return self.after_each([sentence], [self])[0]
 
     @property
-    def _carries_history(self) -> bool:
+    def carries_history(self) -> bool:
         return self._history is not None
 
     def _logprobs(
@@ -62,7 +62,7 @@ class NeuralModel(LanguageModel):
         scorer, first = self._trees(readers or [self] * len(sentences))
         return scorer.logprob(states_along(scorer, first, tokens, lengths), tokens) + shares
 
-    def _after_each(
+    def after_each(
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel]
     ) -> list[LanguageModel]:
         if not (self._history and sentences):
@@ -71,7 +71,7 @@ class NeuralModel(LanguageModel):
         tokens, _, lengths = self._encode(sentences)
         return [self._with(history) for history in scorer.histories_after(first, tokens, lengths)]
 
-    def _unigram_logprobs(self, words: Sequence[str]) -> Floats | None:
+    def logprobs_without_history(self, words: Sequence[str]) -> Floats | None:
         return self.vocabulary.log_frequencies(words)
 
     def sample(self, history: Sequence[str], random: np.random.Generator) -> str:

@@ -32,8 +32,8 @@ class SubwordModel(Retokenised):
         as_it_is = not self._folds or word in self._seen or word in (UNKNOWN, UNSEEN)
         return self._tokenizer.spell(word if as_it_is else self._folds[0](word))
 
-    def _unigram_logprobs(self, words: Sequence[str]) -> Floats | None:
-        return self.inner._unigram_logprobs(words)  # it counted words, not pieces
+    def logprobs_without_history(self, words: Sequence[str]) -> Floats | None:
+        return self.inner.logprobs_without_history(words)  # it counted words, not pieces
 
     def sample(self, history: Sequence[str], random: np.random.Generator) -> str:
         before = [token for word in history for token in self._tokens(word)]

@@ -77,12 +77,12 @@ class NgramModel(LanguageModel):
             words.append(END)
         return self._score(before, words, cycle((even, odd)))
 
-    def _unigram_logprobs(self, words: Sequence[str]) -> Floats:
+    def logprobs_without_history(self, words: Sequence[str]) -> Floats:
         return self._score(repeat(self._no_history), words, repeat(kenlm.State()))
 
     def _rarest_logprob(self) -> float:
         """Kneser-Ney gives <unk> a little less than this."""
-        logprobs = self._unigram_logprobs(self._words if self._spellings else [])
+        logprobs = self.logprobs_without_history(self._words if self._spellings else [])
         possible = logprobs[logprobs > (LOG10_ZERO + 1) * math.log(10)]
         return float(possible.min()) if len(possible) else math.log(1e-7)
 

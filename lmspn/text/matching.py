@@ -14,14 +14,11 @@ from typing import NamedTuple
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.text.sentences import UNSEEN, is_unknown_marker
+from lmspn.text.words import UNSPACED
 
 _CLITIC = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+([.,:/-]\d+)*")
 _JOINERS = re.compile(r"[-/\u2010-\u2015]+")
-# One character of a script without spaces: Thai, Lao, Tibetan, Myanmar, Khmer, kana or Han.
-UNSPACED = re.compile(
-    "([\u0e00-\u109f\u1780-\u17ff\u3005\u3040-\u30ff\u3400-\u9fff\U00020000-\U0003ffff])"
-)
 _MAX_WORD_LENGTH = 200  # anything longer is no word; it is scored as unknown
 
 

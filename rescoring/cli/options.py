@@ -14,17 +14,17 @@ from lmspn.cli.common import Number, options
 from lmspn.cli.models import model_options
 from lmspn.errors import LmspnError
 from lmspn.loading import load, named
-from rescoring import inputs
-from rescoring.context import RecordingOf, recording_in_id
+from rescoring.data.utterance import Utterance
+from rescoring.engine.context import RecordingOf, recording_in_id
+from rescoring.engine.rescorer import Rescorer
+from rescoring.engine.weights import MAX_WEIGHT, Weights
+from rescoring.engine.weights_file import WeightsFile
 from rescoring.evaluation.wer import References
+from rescoring.formats import inputs
 from rescoring.formats.fields import read_table
 from rescoring.formats.symbols import SymbolTable
-from rescoring.rescorer import Rescorer
 from rescoring.terms.boost import BOOST_NATS
 from rescoring.terms.given import check_names, given_terms
-from rescoring.utterance import Utterance
-from rescoring.weights import MAX_WEIGHT, Weights
-from rescoring.weights_file import WeightsFile
 
 FAST_BEAM = 7.0
 

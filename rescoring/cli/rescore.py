@@ -12,15 +12,15 @@ from tqdm import tqdm
 
 from lmspn.cli.common import Command, Number
 from lmspn.files import write_atomically
-from rescoring import outputs
 from rescoring.cli.options import Job, job_options
-from rescoring.context import recording
+from rescoring.data.results import Rescored
+from rescoring.data.utterance import FirstPass, Utterance
+from rescoring.engine.context import recording
+from rescoring.engine.weights_file import WeightsFile
 from rescoring.evaluation.report import Report
 from rescoring.evaluation.tally import Tally
 from rescoring.evaluation.wer import References
-from rescoring.results import Rescored
-from rescoring.utterance import FirstPass, Utterance
-from rescoring.weights_file import WeightsFile
+from rescoring.formats import outputs
 
 _RISKY_OOV_RATE = 0.1
 _REMARKS = {

@@ -5,10 +5,10 @@ import click
 from lmspn.cli.common import Command
 from lmspn.files import write_atomically
 from rescoring.cli.options import Job, job_options
+from rescoring.engine.weights_file import WeightsFile
 from rescoring.evaluation.wer import References
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.tuner import tune_rescorer
-from rescoring.weights_file import WeightsFile
 
 
 @click.command(cls=Command)

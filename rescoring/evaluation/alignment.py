@@ -14,7 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.arrays import Floats, Ints
 from lmspn.errors import LmspnError
 from rescoring import _native
-from rescoring.graph import Graph
+from rescoring.data.graph import Graph
 
 MAX_WORDS = 1_000_000  # of one text
 MAX_CELLS = 1_000_000_000  # a byte each, or two for a consensus

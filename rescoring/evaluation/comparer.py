@@ -8,10 +8,11 @@ from itertools import chain, pairwise
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, flatten, ranges, starts_of
+from lmspn.text.words import units
+from rescoring.data.graph import Graph
 from rescoring.evaluation.alignment import Errors, closest_path, count_errors, partners
-from rescoring.evaluation.normalisation import abbreviations, units, unquoted
+from rescoring.evaluation.normalisation import abbreviations, unquoted
 from rescoring.evaluation.transcripts import OMITTED, Alternatives, Text
-from rescoring.graph import Graph
 
 log = logging.getLogger(__name__)
 

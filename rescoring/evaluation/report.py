@@ -11,13 +11,13 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from lmspn.mixture import mix
+from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.results import Change, Rescored, RescoredLattice
+from rescoring.engine.rescorer import Rescorer
 from rescoring.evaluation.comparer import Pair
 from rescoring.evaluation.listing import commonest, kind
 from rescoring.evaluation.scores import Comparison
 from rescoring.evaluation.tally import Tally
-from rescoring.ranking import Ranking, Terms
-from rescoring.rescorer import Rescorer
-from rescoring.results import Change, Rescored, RescoredLattice
 
 _CASES = 20  # in each section
 _MAX_WORDS = 150  # shown of an utterance

@@ -4,9 +4,9 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 
+from rescoring.data.results import Rescored
 from rescoring.evaluation.scores import Comparison, Score
 from rescoring.evaluation.wer import References
-from rescoring.results import Rescored
 
 log = logging.getLogger(__name__)
 

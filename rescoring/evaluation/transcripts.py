@@ -10,12 +10,12 @@ import numpy as np
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
-from rescoring import inputs
+from lmspn.text.words import NO_WORD
+from rescoring.data.graph import Graph
+from rescoring.data.utterance import NBest
+from rescoring.formats import inputs
 from rescoring.formats.fields import clean_id
 from rescoring.formats.json_lists import is_json, read_references, read_results
-from rescoring.graph import Graph
-from rescoring.labels import NO_WORD
-from rescoring.utterance import NBest
 
 OMITTED = "<\0>"  # labels the arc that passes an optional word by: a filler that no file can hold
 

@@ -15,11 +15,13 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.arrays import Floats, Ints
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
+from lmspn.text.words import is_unspaced
 from rescoring import _native
+from rescoring.data.utterance import Lattice, NBest, Utterance
+from rescoring.engine.weights import default_lm_scale
 from rescoring.evaluation.alignment import Errors, naming
 from rescoring.evaluation.comparer import Comparer
-from rescoring.evaluation.normalisation import is_unspaced, normalise
-from rescoring.evaluation.scores import Comparison, Score
+from rescoring.evaluation.scores import Score
 from rescoring.evaluation.transcripts import (
     OMITTED,
     Alternatives,
@@ -28,10 +30,6 @@ from rescoring.evaluation.transcripts import (
     read_transcripts,
 )
 from rescoring.formats.fields import clean_id
-from rescoring.utterance import Lattice, NBest, Utterance
-from rescoring.weights import default_lm_scale
-
-__all__ = ["Comparison", "Errors", "References", "Score", "normalise"]
 
 # Words and arcs to read in search of a first match, as references may cover only a later part.
 _MAX_UNMATCHED_SIZE = 2_000_000

@@ -7,6 +7,7 @@ from typing import NoReturn
 
 from lmspn.errors import LmspnError
 from lmspn.files import natural_order
+from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.formats.fields import (
     first_file,
     parse_score,
@@ -15,7 +16,6 @@ from rescoring.formats.fields import (
     warn_of_missing_jobs,
 )
 from rescoring.formats.reading import File, Format, Placed, Reading
-from rescoring.utterance import FirstPass, NBest, Source
 
 _TENSOR = re.compile(r"tensor\(\s*([^,)]*).*\)", re.IGNORECASE)
 _JOB = re.compile(r"(?:output|keys)\.(\d{1,9})(?:\.scp)?")

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
-from rescoring.utterance import MAX_SCORE, NBest, Source
+from rescoring.data.utterance import MAX_SCORE, NBest, Source
 
 Lines = Iterable[tuple[int, str]]
 

@@ -10,6 +10,7 @@ from typing import TypeVar
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
+from rescoring.data.utterance import NBest, Place
 from rescoring.formats.fields import Lines, Notes, clean_id, id_from_name
 from rescoring.formats.json_documents import documents
 from rescoring.formats.json_generic import Finder
@@ -17,7 +18,6 @@ from rescoring.formats.json_records import Record, as_entry
 from rescoring.formats.json_scores import as_list, texts_of
 from rescoring.formats.json_sources import MANIFEST, SOURCES
 from rescoring.formats.reading import File, Format
-from rescoring.utterance import NBest
 
 T = TypeVar("T")
 
@@ -41,7 +41,7 @@ def _read(file: File) -> Iterator[NBest]:
         notes.say(f"reading JSON as {source.name} writes it" if source else "reading generic JSON")
         nbest = as_list(id, record.hypotheses, place, notes, source.means if source else ())
         if source and not (source.segmented or record.id or record.audio):
-            nbest = replace(nbest, source=replace(nbest.source, unrelated=True))
+            nbest = replace(nbest, place=Place(nbest.id))
         return nbest.as_ranked() if source and source.keep_order else nbest
 
     for id, nbest in _named(file.lines, file.path, convert, notes):

@@ -9,10 +9,10 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
+from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Source
+from rescoring.engine.weights import check_weight
 from rescoring.formats.fields import Notes, parse_score
 from rescoring.formats.json_records import TEXT, Entry, as_entry, first, objects
-from rescoring.utterance import MAX_SCORE, FirstPass, NBest, Source
-from rescoring.weights import check_weight
 
 _ACOUSTIC = ("acoustic", "acoustic_score", "am_score", "am", "acoustic_scores", "am_scores")
 _LM = ("lm", "lm_score", "lm_scores")

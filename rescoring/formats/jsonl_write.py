@@ -2,7 +2,7 @@
 
 import json
 
-from rescoring.results import RescoredList, Widened
+from rescoring.data.results import RescoredList, Widened
 
 
 def format_jsonl(result: RescoredList, rows: list[int], pruned: bool) -> str:

@@ -6,12 +6,12 @@ from itertools import chain, islice
 from pathlib import Path
 
 from lmspn.files import read_lines
+from rescoring.data.utterance import Lattice, Utterance
 from rescoring.formats import kaldi_nbest
 from rescoring.formats.fields import is_number, warn_of_missing_jobs
 from rescoring.formats.kaldi_read import MAGIC, KaldiReader
 from rescoring.formats.reading import File, Format, Placed, Reading, files_of
 from rescoring.formats.symbols import is_id
-from rescoring.utterance import Lattice, Utterance
 
 _HEAD_LATTICES = 50
 _TARGET = re.compile(r"(:\d+|\|)$")

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, open_binary
+from rescoring.data.utterance import FirstPass, Lattice, NBest, Source
 from rescoring.formats.fields import (
     Row,
     as_lists,
@@ -19,7 +20,6 @@ from rescoring.formats.fields import (
 )
 from rescoring.formats.symbols import SymbolTable, is_id
 from rescoring.formats.unread import refuse_binary
-from rescoring.utterance import FirstPass, Lattice, NBest, Source
 
 _KEY = re.compile(r"(.+)-([1-9]\d{0,8})")
 _TABLES = (

@@ -14,12 +14,12 @@ import numpy as np
 from lmspn.arrays import Floats, Ints, ranges
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, open_binary
+from lmspn.text.words import NO_WORD
 from rescoring import _native
+from rescoring.data.graph import Graph
+from rescoring.data.utterance import MAX_INPUT_ARCS, Alignments, FirstPass, Lattice, Source
 from rescoring.formats.fields import Lines, clean_id
 from rescoring.formats.symbols import SymbolTable, is_id
-from rescoring.graph import Graph
-from rescoring.labels import NO_WORD
-from rescoring.utterance import MAX_INPUT_ARCS, Alignments, FirstPass, Lattice, Source
 
 MAGIC = b"\xd6\xfd\xb2\x7e"
 

@@ -6,12 +6,12 @@ import numpy as np
 
 from lmspn.arrays import Ints
 from lmspn.errors import LmspnError
+from lmspn.text.words import NO_WORD, is_silent
 from rescoring import _native
+from rescoring.data.results import RescoredLattice
+from rescoring.data.utterance import Alignments
 from rescoring.formats.kaldi_read import MAGIC
 from rescoring.formats.symbols import SymbolTable
-from rescoring.labels import NO_WORD, is_silent
-from rescoring.results import RescoredLattice
-from rescoring.utterance import Alignments
 
 _VECTOR_FST_PROPERTIES = 3  # expanded and mutable; a reader works out the rest
 

@@ -6,11 +6,11 @@ from functools import partial
 from itertools import groupby
 
 from lmspn.errors import LmspnError
+from rescoring.data.results import Rescored, RescoredList
+from rescoring.data.utterance import FirstPass, NBest, Source
+from rescoring.engine.weights import check_weight
 from rescoring.formats.fields import Row, as_lists, is_number, parse_score
 from rescoring.formats.reading import File, Format
-from rescoring.results import Rescored, RescoredList
-from rescoring.utterance import FirstPass, NBest, Source
-from rescoring.weights import check_weight
 
 _HEADER = re.compile(r"#\s*lmspn\s+lm_scale=(\S+)\s+word_penalty=(\S+)", re.IGNORECASE)
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?# lmspn lm_scale=")

@@ -9,10 +9,10 @@ from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, decode_lines, files_in, is_content, natural_order, open_binary
+from rescoring.data.utterance import Utterance
 from rescoring.formats import unread
 from rescoring.formats.fields import Lines, Notes
 from rescoring.formats.symbols import SymbolTable
-from rescoring.utterance import Utterance
 
 HEAD_LINES = 1000
 

@@ -10,12 +10,12 @@ import numpy as np
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
+from lmspn.text.words import NO_WORD, is_silent
+from rescoring.data.graph import Graph
+from rescoring.data.results import RescoredLattice
+from rescoring.data.utterance import MAX_INPUT_ARCS, FirstPass, Lattice, Source
 from rescoring.formats.fields import clean_id, id_from_name, is_number
 from rescoring.formats.reading import File, Format
-from rescoring.graph import Graph
-from rescoring.labels import NO_WORD, is_silent
-from rescoring.results import RescoredLattice
-from rescoring.utterance import MAX_INPUT_ARCS, FirstPass, Lattice, Source
 
 _FIELD = re.compile(r"""([^\s=]+)=("(?:[^"\\]|\\.)*"(?!\S)|'(?:[^'\\=]|\\.)*'(?!\S)|(?:\\.|\S)*)""")
 _FIRST_FIELD = re.compile(r"(VERSION|V|UTTERANCE|U|N|NODES|base|lmname|lmscale|start|I)=")

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 import numpy as np
 
 from lmspn.errors import LmspnError
+from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.formats.fields import id_from_name, is_number, parse_score, split_rows
 from rescoring.formats.reading import File, Format
-from rescoring.utterance import FirstPass, NBest, Source
 
 _BYTELOG = 1024 / 10000.5  # nats
 _DECIPHER_LM_SCALE = 8.0  # which `g:` holds already; rescore-decipher's default

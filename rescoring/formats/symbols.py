@@ -5,7 +5,7 @@ from functools import cached_property
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
-from rescoring.labels import NO_WORD, is_silent
+from lmspn.text.words import NO_WORD, is_silent
 
 
 def is_id(text: str) -> bool:

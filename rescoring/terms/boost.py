@@ -13,8 +13,8 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
 from lmspn.lm import LanguageModel, Scorer
 from lmspn.text.sentences import END
-from rescoring.ranking import Ranking
-from rescoring.spelling import bare
+from lmspn.text.words import bare
+from rescoring.data.ranking import Ranking
 from rescoring.terms.model import ModelTerm
 
 BOOST_NATS = 3.0

@@ -4,8 +4,8 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
+from rescoring.data.utterance import NBest
 from rescoring.terms.term import Batch, Term
-from rescoring.utterance import NBest
 
 
 class Column(Term):

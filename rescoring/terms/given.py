@@ -8,7 +8,7 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.loading import load_either
-from rescoring.ranking import FORMULA_TERMS, FORMULA_WEIGHTS
+from rescoring.data.ranking import FORMULA_TERMS, FORMULA_WEIGHTS
 from rescoring.terms import BUILT_IN
 from rescoring.terms.boost import Boost, Phrases
 from rescoring.terms.column import Column

@@ -13,10 +13,10 @@ from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture, mix
 from lmspn.retokenised import Retokenised
 from lmspn.text.sentences import END
-from rescoring.ranking import Terms
-from rescoring.results import RescoredLattice, TokenScores
-from rescoring.search import NO_TOKEN, Task, expand
-from rescoring.spelling import Speller, in_own_conventions, old_lm_tokens
+from rescoring.data.ranking import Terms
+from rescoring.data.results import RescoredLattice, TokenScores
+from rescoring.engine.search import NO_TOKEN, Task, expand
+from rescoring.terms.spelling import Speller, in_own_conventions, old_lm_tokens
 from rescoring.terms.term import Batch, Term
 
 # For pruning, where the input has no LM score: a word's ln P, and what history adds to a unigram's.
@@ -35,7 +35,7 @@ class ModelTerm(Term):
 
     def fingerprints(self, probe: str) -> dict[str, float]:
         tokens = [self.tokens_of(probe.split())]
-        scores = self.model._logprobs_by_model(tokens).sum(1).round(3).tolist()
+        scores = self.model.logprobs_by_model(tokens).sum(1).round(3).tolist()
         return dict(zip(self.model.models, scores, strict=True))
 
     def fingerprint(self, probe: str) -> float | None:
@@ -61,7 +61,7 @@ class ModelTerm(Term):
             sentences = [list(map(token_of, words)) for words in sentences]
         if readers is not None:
             readers = [r for r, n in zip(readers, batch.counts, strict=True) for _ in range(n)]
-        rows = self.model._logprobs_by_model(sentences, readers)
+        rows = self.model.logprobs_by_model(sentences, readers)
         by_model = dict(zip(self.model.models, rows, strict=True))
         return TokenScores(sentences, lengths, by_model, mix(rows, self.model.weights))
 

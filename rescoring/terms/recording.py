@@ -7,11 +7,11 @@ import numpy as np
 from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.lm import index_sentences
-from rescoring.results import RescoredList
-from rescoring.spelling import bare
+from lmspn.text.words import bare
+from rescoring.data.results import RescoredList
+from rescoring.engine.weights import Weights
 from rescoring.terms.model import ModelTerm
 from rescoring.terms.term import Batch, Term
-from rescoring.weights import Weights
 
 # Counts get a share of SHARE * n / (n + HALF), for n words or for a history seen n times.
 _SHARE = 0.1

@@ -8,9 +8,9 @@ import numpy as np
 
 from lmspn.arrays import Floats, starts_of
 from lmspn.lm import index_sentences
-from rescoring.ranking import Ranking
-from rescoring.results import RescoredLattice
-from rescoring.utterance import NBest
+from rescoring.data.ranking import Ranking
+from rescoring.data.results import RescoredLattice
+from rescoring.data.utterance import NBest
 
 
 @dataclass

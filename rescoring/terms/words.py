@@ -7,8 +7,8 @@ import numpy as np
 
 from lmspn.arrays import Floats, flatten
 from lmspn.text.sentences import END
-from rescoring.labels import spoken
-from rescoring.results import RescoredLattice
+from lmspn.text.words import spoken
+from rescoring.data.results import RescoredLattice
 from rescoring.terms.model import ModelTerm
 from rescoring.terms.term import Batch, Term
 
@@ -43,14 +43,14 @@ class WordTerm(Term):
 
 def frequency(mixture: ModelTerm | None) -> WordTerm | None:
     """The words' unigram log probabilities, which an end-to-end recogniser has counted already."""
-    if mixture is None or mixture.model._unigram_logprobs([END]) is None:
+    if mixture is None or mixture.model.logprobs_without_history([END]) is None:
         return None
 
     def of_labels(labels: Sequence[str]) -> Floats:
         index = {END: 0}
         spelt = map(mixture.spell, labels)
         ids, lengths = flatten([[index.setdefault(t, len(index)) for t in s] for s in spelt])
-        logprobs = mixture.model._unigram_logprobs(list(index))
+        logprobs = mixture.model.logprobs_without_history(list(index))
         assert logprobs is not None
         owner = np.repeat(np.arange(len(labels)), lengths)
         return np.bincount(owner, logprobs[ids], len(labels)).astype(float)

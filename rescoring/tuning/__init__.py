@@ -5,13 +5,13 @@ from typing import Any
 
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
-from rescoring.context import RecordingOf
+from rescoring.data.utterance import Utterance
+from rescoring.engine.context import RecordingOf
+from rescoring.engine.rescorer import Rescorer, list_of
+from rescoring.engine.weights import Weights
 from rescoring.evaluation.wer import References
-from rescoring.rescorer import Rescorer, list_of
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.tuner import tune_rescorer
-from rescoring.utterance import Utterance
-from rescoring.weights import Weights
 
 
 def tune(

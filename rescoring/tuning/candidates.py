@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
+from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.evaluation.tally import Tally
 from rescoring.evaluation.wer import References, Score
-from rescoring.ranking import Ranking, Terms
-from rescoring.results import Rescored, RescoredLattice, RescoredList
 
 _PATHS_PER_PROBE = 8
 # (a factor of lm_scale, a step of word_penalty)

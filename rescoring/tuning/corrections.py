@@ -9,16 +9,16 @@ from typing import cast
 import numpy as np
 
 from lmspn.mixture import Mixture, best_shares
-from rescoring.corrections.corrector import Corrector
-from rescoring.corrections.edits import Edits, examples_of
-from rescoring.corrections.words import plain
-from rescoring.rescorer import Rescorer
-from rescoring.results import Rescored
+from lmspn.text.words import plain
+from rescoring.candidates.corrector import Corrector
+from rescoring.candidates.edits import Edits, examples_of
+from rescoring.data.results import Rescored
+from rescoring.data.utterance import NBest
+from rescoring.engine.rescorer import Rescorer
+from rescoring.engine.weights import Weights
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.search import Outcome, search
 from rescoring.tuning.validation import FOLDS
-from rescoring.utterance import NBest
-from rescoring.weights import Weights
 
 # For the first search, which need only find the good candidates among others.
 _FIRST_WEIGHTS = {

@@ -1,6 +1,7 @@
 """The utterances that tuning sees, with their references and folds."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import compress
 from typing import cast
 
@@ -8,12 +9,12 @@ import numpy as np
 
 from lmspn.arrays import Bools, Floats
 from lmspn.mixture import Mixture
-from rescoring.context import RecordingOf, recording, recording_in_id
+from rescoring.data.results import Rescored, RescoredList
+from rescoring.data.utterance import FirstPass, NBest, Source, Utterance
+from rescoring.engine.context import RecordingOf, recording, recording_in_id
+from rescoring.engine.rescorer import Rescorer
 from rescoring.evaluation.wer import References
-from rescoring.rescorer import Rescorer
-from rescoring.results import Rescored, RescoredList
 from rescoring.tuning.validation import Folds
-from rescoring.utterance import FirstPass, NBest, Source, Utterance
 
 
 class DevSet:
@@ -45,7 +46,7 @@ class DevSet:
     def reference_logprobs(self, mixture: Mixture, which: Bools | None = None) -> Floats:
         """[models, tokens], as rescoring would score the references."""
         lists = [
-            NBest.of(u.id, Source(FirstPass.TOTAL, unrelated=u.source.unrelated), [(text, 0, 0)])
+            replace(NBest.of(u.id, Source(FirstPass.TOTAL), [(text, 0, 0)]), place=u.place)
             for u, text in zip(self.known, self.texts, strict=True)
         ]
         rescorer = Rescorer(mixture, allow_oov=True)

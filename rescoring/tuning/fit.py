@@ -11,9 +11,9 @@ from dataclasses import replace
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints, starts_of
-from rescoring.ranking import Ranking
+from rescoring.data.ranking import Ranking
+from rescoring.engine.weights import MAX_WEIGHT
 from rescoring.tuning.candidates import Table
-from rescoring.weights import MAX_WEIGHT
 
 # The loss is in errors. L2 tells on a small dev set: it is on the coefficients' distance from the
 # default's direction, and on ln lm_scale's.

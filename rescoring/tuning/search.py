@@ -3,18 +3,18 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from rescoring.corrections.lattice import SOURCES
+from rescoring.candidates.lattice import SOURCES
+from rescoring.data.ranking import FORMULA_WEIGHTS, Ranking
+from rescoring.data.results import Rescored
+from rescoring.data.utterance import FirstPass
+from rescoring.engine.system import System
+from rescoring.engine.weights import Weights
 from rescoring.evaluation.tally import Tally
-from rescoring.ranking import FORMULA_WEIGHTS, Ranking
-from rescoring.results import Rescored
-from rescoring.system import System
 from rescoring.terms import BUILT_IN
 from rescoring.tuning.candidates import Pool, Table
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.fit import L2, Problem
 from rescoring.tuning.validation import Option, Selection, select
-from rescoring.utterance import FirstPass
-from rescoring.weights import Weights
 
 _MOST_FITS = 3
 _SETTLED = 1.005  # a pass's errors, over those that the fit before it foresaw

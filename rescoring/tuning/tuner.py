@@ -10,15 +10,15 @@ from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from lmspn.loading import with_spn_weight
 from lmspn.mixture import best_shares
-from rescoring.rescorer import Rescorer
-from rescoring.results import Rescored
-from rescoring.system import System
+from rescoring.data.results import Rescored
+from rescoring.data.utterance import FirstPass
+from rescoring.engine.rescorer import Rescorer
+from rescoring.engine.system import System
+from rescoring.engine.weights import Weights
+from rescoring.engine.weights_file import WeightsFile
 from rescoring.tuning.corrections import learn_corrections
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.search import Outcome, search
-from rescoring.utterance import FirstPass
-from rescoring.weights import Weights
-from rescoring.weights_file import WeightsFile
 
 _PROBE_WORDS = 12
 # With corrections, a gain on the first pass must be this many times as sure.
@@ -53,7 +53,7 @@ def tune_rescorer(
         rescorer.system = system.reweighted(weights)
         return dev.rescore(rescorer, dev.utterances)
 
-    carries = dev.in_context and any(t.model._carries_history for t in system.models.values())
+    carries = dev.in_context and any(t.model.carries_history for t in system.models.values())
     outcome = search(dev, score, system, fixed, fits=None if carries or dev.has_lattices else 1)
     rescorer.report_coverage()
     corrector = None

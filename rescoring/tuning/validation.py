@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
-from rescoring.ranking import Ranking
+from rescoring.data.ranking import Ranking
 from rescoring.tuning.fit import Problem
 
 FOLDS = 5

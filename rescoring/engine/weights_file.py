@@ -9,9 +9,9 @@ from typing import Any
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
-from rescoring.ranking import FORMULA_WEIGHTS
-from rescoring.utterance import FirstPass, Utterance
-from rescoring.weights import Weights, check_weight
+from rescoring.data.ranking import FORMULA_WEIGHTS
+from rescoring.data.utterance import FirstPass, Utterance
+from rescoring.engine.weights import Weights, check_weight
 
 FORMAT_VERSION = 2
 

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, flatten, starts_of
+from lmspn.text.words import NO_WORD
 from rescoring import _native
-from rescoring.graph import Graph
-from rescoring.labels import NO_WORD
-from rescoring.ranking import Ranking, Terms
-from rescoring.utterance import Lattice, NBest
-from rescoring.weights import default_lm_scale
+from rescoring.data.graph import Graph
+from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.utterance import Lattice, NBest
+from rescoring.engine.weights import default_lm_scale
 
 _IMPOSSIBLE = -1e20  # in a lattice, where an arc of -inf would be no arc
 
@@ -131,7 +131,14 @@ class RescoredList:
         terms["acoustic"] = np.nan_to_num(terms.acoustic, neginf=_IMPOSSIBLE)
         graph, source = Graph.of_paths(lengths), self.input.source
         lattice = Lattice(
-            self.id, source, graph, list(index), label, terms.acoustic, terms.first_lm
+            self.id,
+            source,
+            graph,
+            list(index),
+            label,
+            terms.acoustic,
+            terms.first_lm,
+            place=self.input.place,
         )
         terms["n_words"] = (lattice.word != 0).astype(float)
         return RescoredLattice(lattice, graph, np.arange(len(label)), terms, self.ranking)
@@ -212,7 +219,14 @@ class RescoredLattice:
         firsts = starts_of(np.array([len(path) for path in paths]))
         terms = self.terms.take(np.concatenate(paths)).sums(firsts)
         hypotheses = [self.input.words_on(self.origin[path]) for path in paths]
-        nbest = NBest(self.input.id, self.input.source, hypotheses, terms.acoustic, terms.first_lm)
+        nbest = NBest(
+            self.input.id,
+            self.input.source,
+            hypotheses,
+            terms.acoustic,
+            terms.first_lm,
+            place=self.input.place,
+        )
         return RescoredList(nbest, terms, self.ranking)
 
     def as_lattice(self) -> "RescoredLattice":

@@ -13,18 +13,18 @@ from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
 from lmspn.threads import map_ahead
-from rescoring.context import RecordingOf, in_context
+from rescoring.data.results import Hypothesis, Rescored, RescoredList
+from rescoring.data.utterance import FirstPass, Lattice, NBest, Source, Utterance
+from rescoring.engine.context import RecordingOf, in_context
+from rescoring.engine.scoring import Readers, Scoring
+from rescoring.engine.system import System
+from rescoring.engine.weights import Weights
+from rescoring.engine.weights_file import AnyWeights, WeightsFile
 from rescoring.formats.fields import parse_score
-from rescoring.results import Hypothesis, Rescored, RescoredList
-from rescoring.scoring import Readers, Scoring
-from rescoring.spelling import Coverage
-from rescoring.system import System
 from rescoring.terms.boost import Phrases
 from rescoring.terms.given import AnyTerm, given_terms
+from rescoring.terms.spelling import Coverage
 from rescoring.terms.term import Batch, Term
-from rescoring.utterance import FirstPass, Lattice, NBest, Source, Utterance
-from rescoring.weights import Weights
-from rescoring.weights_file import AnyWeights, WeightsFile
 
 _LIST_BATCH = 200_000  # tokens
 _EXACT_BATCH = 20_000  # input arcs, of which exact search makes some sixty times as many
@@ -118,7 +118,7 @@ class Rescorer:
         """As `rescore`, but the models read each chosen hypothesis of a run of utterances from
         one recording before they score the next, and the `recording` term is at hand."""
         scoring = self._scoring(in_context=True)
-        carries = any(term.model._carries_history for term in scoring.models.values())
+        carries = any(term.model.carries_history for term in scoring.models.values())
         if not (carries or self.weights.terms.get("recording") or self.shows_all_terms):
             log.warning(
                 "--carry-context changes nothing without a recurrent SPN or a weight for the "

@@ -1,22 +1,14 @@
 """Minimum-Bayes-risk decoding, word confidences and word times."""
 
-from typing import NamedTuple
-
 import numpy as np
 
 from rescoring import _native
+from rescoring.data.results import RescoredLattice
+from rescoring.data.utterance import TimedWord
 from rescoring.evaluation.alignment import band, naming
-from rescoring.results import RescoredLattice
 
 _BEAM = 15.0  # a path this far behind the best has under a millionth of its probability
 _MAX_ROUNDS = 20
-
-
-class TimedWord(NamedTuple):
-    word: str
-    begin: float
-    end: float
-    confidence: float
 
 
 def timed_words(result: RescoredLattice, minimum_risk: bool) -> list[TimedWord]:

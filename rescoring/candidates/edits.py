@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
-from rescoring.corrections.words import Words, plain
+from lmspn.text.words import Words, plain
 
 MAX_SOURCE_WORDS = 6
 MAX_TARGET_WORDS = 6

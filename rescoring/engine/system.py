@@ -11,18 +11,18 @@ from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel
 from lmspn.loading import with_spn_weight
 from lmspn.mixture import Mixture
 from lmspn.text.sentences import is_unknown_marker
-from rescoring.corrections.corrector import Corrector, Traced
-from rescoring.corrections.lattice import TERMS as CORRECTION_TERMS
-from rescoring.corrections.respelling import Lexicon
-from rescoring.ranking import Ranking
+from rescoring.candidates.corrector import Corrector, Traced
+from rescoring.candidates.lattice import TERMS as CORRECTION_TERMS
+from rescoring.candidates.respelling import Lexicon
+from rescoring.data.ranking import Ranking
+from rescoring.data.utterance import FirstPass, Lattice, Source, Utterance
+from rescoring.engine.weights import Weights
+from rescoring.engine.weights_file import WeightsFile
 from rescoring.terms import BUILT_IN
 from rescoring.terms.model import ModelTerm, OldLm
 from rescoring.terms.sentences import Remembered
 from rescoring.terms.term import Term
 from rescoring.terms.words import WordTerm
-from rescoring.utterance import FirstPass, Lattice, Source, Utterance
-from rescoring.weights import Weights
-from rescoring.weights_file import WeightsFile
 
 _NOT_WEIGHED = ("old_lm", "n_oov")  # the formula's own weights apply to these
 _ANY_SOURCE = Source(FirstPass.TOTAL)
@@ -99,7 +99,7 @@ class System:
         if self.corrector and model and mixture:
             del mixture.parts["dev_lm"]  # it is meant to lack most words
             if model.context is None:
-                self._in_search = ModelTerm(model._only(lambda part: part.context is not None))
+                self._in_search = ModelTerm(model.only(lambda part: part.context is not None))
         self.terms: dict[str, Term] = {}
         if isinstance(self.old_lm, LanguageModel):
             self.terms["old_lm"] = OldLm(self.old_lm, mixture.speller if mixture else None)

@@ -14,7 +14,7 @@ from lmspn.arrays import Floats, Ints, ranges, starts_of
 from lmspn.lm import LanguageModel
 from lmspn.windows import Windows
 from rescoring import _native
-from rescoring.graph import Graph
+from rescoring.data.graph import Graph
 
 ARC_BUDGET = 3_000_000  # for one lattice, and for a batch
 FALLBACK_BEAM = 12.0  # past the budget, or for a model of unbounded context

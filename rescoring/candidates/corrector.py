@@ -12,16 +12,16 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.arrays import Floats, batched
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
-from rescoring.corrections.edits import Edits, Example
-from rescoring.corrections.lattice import SOURCES, ListLattice, Respellings
-from rescoring.corrections.respelling import Letters, Lexicon, WordList
-from rescoring.corrections.words import Words, plain
-from rescoring.ranking import Terms
-from rescoring.results import Widened
-from rescoring.scoring import Scoring
+from lmspn.text.words import Words, plain
+from rescoring.candidates.edits import Edits, Example
+from rescoring.candidates.lattice import SOURCES, ListLattice, Respellings
+from rescoring.candidates.respelling import Letters, Lexicon, WordList
+from rescoring.data.ranking import Terms
+from rescoring.data.results import Widened
+from rescoring.data.utterance import NBest
+from rescoring.engine.scoring import Scoring
 from rescoring.terms.boost import Boost
 from rescoring.terms.term import Batch, Term
-from rescoring.utterance import NBest
 
 NEW_PATHS = 10  # of each lattice, that every term then scores
 

@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.errors import LmspnError
-from rescoring.graph import Graph
-from rescoring.labels import NO_WORD, is_silent, spoken
+from lmspn.text.words import NO_WORD, is_silent, spoken
+from rescoring.data.graph import Graph
 
 MAX_INPUT_ARCS = 5_000_000
 MAX_SCORE = 1e30  # sums of such scores stay finite
@@ -36,7 +37,24 @@ class Source:
     word_penalty: float | None = None
     keep_order: bool = False  # the first hypothesis is the choice, whatever the scores
     holds_ids: bool = False  # words are Kaldi's integers, read with no symbol table
-    unrelated: bool = False  # ids are `FILE-N`, but not those of one recording's segments
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where an utterance or a reference lies, as far as its file tells."""
+
+    recording: str | None = None
+    channel: str | None = None
+    start: float | None = None  # seconds into the recording, as are all times
+    end: float | None = None
+    audio: str | None = None  # the sound file, as the input names it
+
+
+class TimedWord(NamedTuple):
+    word: str
+    begin: float
+    end: float
+    confidence: float | None = None
 
 
 @dataclass(frozen=True)
@@ -48,6 +66,9 @@ class NBest:
     lm: Floats
     # Other numbers that every hypothesis carries in the input, by their keys in lower case.
     columns: Mapping[str, Floats] = field(default_factory=dict)
+    place: Place = field(default=Place(), kw_only=True)
+    timed: Sequence[TimedWord] = field(default=(), kw_only=True)  # the first hypothesis's words
+    markup: object = field(default=None, kw_only=True)  # what a writer needs to keep a cue's looks
 
     @classmethod
     def of(
@@ -102,6 +123,7 @@ class Lattice:
     times: Floats | None = None  # of each node, in seconds
     alignments: Alignments | None = None
     has_path: bool = True  # if not, one wordless arc stands in for the lattice
+    place: Place = field(default=Place(), kw_only=True)
 
     @classmethod
     def of(

@@ -1,28 +1,8 @@
-"""Words without their case and punctuation, and how a replacement gets those back."""
+"""Gives a replacement the case and punctuation of the words that it replaces."""
 
-import unicodedata
 from collections.abc import Sequence
-from functools import lru_cache
 
-from rescoring.labels import spoken
-from rescoring.spelling import split_marks
-
-Words = tuple[str, ...]
-
-_IN_WORDS = "'\u2019-"  # as in 'em, dogs' and th-
-
-
-@lru_cache(maxsize=1 << 18)
-def parts_of(label: str) -> tuple[str, str, str]:
-    """(the marks before a word, the plain word, the marks after it). A filler has no word."""
-    before, word, after = split_marks(spoken(label) or "")
-    lead, trail = before.rstrip(_IN_WORDS), after.lstrip(_IN_WORDS)
-    word = word and before[len(lead) :] + word + after[: len(after) - len(trail)]
-    return lead, unicodedata.normalize("NFC", word).lower().replace("\u2019", "'"), trail
-
-
-def plain(labels: Sequence[str]) -> Words:
-    return tuple(filter(None, (parts_of(label)[1] for label in labels)))
+from lmspn.text.words import Words, parts_of, plain, split_marks
 
 
 def dressed(target: Words, labels: Sequence[str], all_capitals: bool) -> Words | None:

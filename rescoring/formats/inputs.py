@@ -6,10 +6,10 @@ from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
+from rescoring.data.utterance import Utterance
 from rescoring.formats import espnet, json_lists, kaldi, nemo, plain, slf, srilm
 from rescoring.formats.reading import Placed, Reading
 from rescoring.formats.symbols import SymbolTable
-from rescoring.utterance import Utterance
 
 # The first that fits takes a file or folder, so the least particular come last.
 _TABLE = (

@@ -13,8 +13,8 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from lmspn.lm import LanguageModel
-from rescoring.corrections.edits import Example
-from rescoring.corrections.words import Words, plain
+from lmspn.text.words import Words, plain
+from rescoring.candidates.edits import Example
 
 RARE = -12.0  # ln of a word's unigram probability
 OFFERS = 3
@@ -119,7 +119,7 @@ class Lexicon:
     @cached_property
     def logprobs(self) -> dict[str, float]:
         words = sorted(self._model.words()) if self._model else []
-        logprobs = self._model._unigram_logprobs(words) if self._model and words else None
+        logprobs = self._model.logprobs_without_history(words) if self._model and words else None
         logprobs = np.full(len(words), RARE) if logprobs is None else logprobs
         order = np.argsort(-logprobs, kind="stable")[:_LEXICON_WORDS][::-1].tolist()
         values = logprobs.tolist()

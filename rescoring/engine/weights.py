@@ -6,8 +6,8 @@ from numbers import Real
 from typing import Any
 
 from lmspn.errors import LmspnError
-from rescoring.ranking import FORMULA_WEIGHTS, Ranking
-from rescoring.utterance import FirstPass, Source
+from rescoring.data.ranking import FORMULA_WEIGHTS, Ranking
+from rescoring.data.utterance import FirstPass, Source
 
 MAX_WEIGHT = 1e6
 

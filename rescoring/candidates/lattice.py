@@ -11,13 +11,13 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from lmspn.arrays import Floats, Ints
-from rescoring.corrections.edits import EDGE, MAX_SOURCE_WORDS, Edits
-from rescoring.corrections.words import Words, dressed, parts_of
-from rescoring.graph import Graph
-from rescoring.labels import NO_WORD
-from rescoring.ranking import Ranking, Terms
-from rescoring.results import Change, RescoredLattice, Widened
-from rescoring.utterance import Lattice, NBest
+from lmspn.text.words import NO_WORD, Words, parts_of
+from rescoring.candidates.dressing import dressed
+from rescoring.candidates.edits import EDGE, MAX_SOURCE_WORDS, Edits
+from rescoring.data.graph import Graph
+from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.results import Change, RescoredLattice, Widened
+from rescoring.data.utterance import Lattice, NBest
 
 # Each source of candidates, with its terms. The first counts its uses: with no weight, it is off.
 SOURCES = {

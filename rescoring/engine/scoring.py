@@ -11,16 +11,16 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.mixture import Mixture
-from rescoring.labels import spoken
-from rescoring.ranking import Ranking, Terms
-from rescoring.results import RescoredLattice, RescoredList, TokenScores, Widened
-from rescoring.search import MERGE_WORDS
-from rescoring.spelling import Coverage
+from lmspn.text.words import spoken
+from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.results import RescoredLattice, RescoredList, TokenScores, Widened
+from rescoring.data.utterance import Lattice, NBest, Source
+from rescoring.engine.search import MERGE_WORDS
 from rescoring.terms.model import ModelTerm, OldLm
 from rescoring.terms.recording import Recording
+from rescoring.terms.spelling import Coverage
 from rescoring.terms.term import Batch, Term
 from rescoring.terms.words import WordTerm
-from rescoring.utterance import Lattice, NBest, Source
 
 Readers = Mapping[str, Mixture]  # by term: the models that have read earlier sentences
 

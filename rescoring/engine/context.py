@@ -10,10 +10,10 @@ import numpy as np
 
 from lmspn.arrays import batched
 from lmspn.mixture import Mixture
-from rescoring.results import Rescored
-from rescoring.scoring import Readers, Scoring
+from rescoring.data.results import Rescored
+from rescoring.data.utterance import Utterance
+from rescoring.engine.scoring import Readers, Scoring
 from rescoring.terms.recording import Recording
-from rescoring.utterance import Utterance
 
 # In tokens or arcs. A longer recording is scored in pieces, and only models read across them.
 _PIECE = 200_000
@@ -29,9 +29,10 @@ def recording_in_id(id: str) -> str:
 
 
 def recording(recording_of: RecordingOf, utterance: Utterance) -> str:
-    """Records that a reader numbered are not segments, though their ids look so."""
-    is_numbered = utterance.source.unrelated and recording_of is recording_in_id
-    return utterance.id if is_numbered else recording_of(utterance.id)
+    """The user knows best, then the input. The id is a last resort."""
+    return (recording_of is recording_in_id and utterance.place.recording) or recording_of(
+        utterance.id
+    )
 
 
 def in_context(
@@ -42,7 +43,7 @@ def in_context(
     recording_of: RecordingOf,
 ) -> Iterator[Rescored]:
     """`prepare` sees each batch first, with a number for each utterance's recording."""
-    fresh = {n: t.model for n, t in scoring.models.items() if t.model._carries_history}
+    fresh = {n: t.model for n, t in scoring.models.items() if t.model.carries_history}
     fresh.pop("old_lm", None)
     pieces = (
         (number, piece)
@@ -88,7 +89,7 @@ def _side_by_side(
         for name in before[0]:
             term = scoring.models[name]
             chosen = [term.tokens_of(result.best()) for result in scored]
-            after[name] = term.model._after_each(chosen, [own[name] for own in before])
+            after[name] = term.model.after_each(chosen, [own[name] for own in before])
         for row, place in enumerate(turn_places):
             readers[recordings[place]] = {n: cast(Mixture, each[row]) for n, each in after.items()}
     return [results[place] for place in range(len(utterances))]

@@ -4,12 +4,12 @@ import logging
 from dataclasses import dataclass, field
 
 from lmspn.errors import LmspnError
-from rescoring.consensus import timed_words
+from rescoring.data.results import Rescored, RescoredLattice
+from rescoring.engine.consensus import timed_words
 from rescoring.formats import kaldi_write, plain
 from rescoring.formats.jsonl_write import format_jsonl
 from rescoring.formats.slf import format_slf
 from rescoring.formats.symbols import SymbolTable
-from rescoring.results import Rescored, RescoredLattice
 
 TRANSCRIPT_FORMATS = ("text", "trn", "ctm")
 LATTICE_FORMATS = ("slf", "kaldi", "kaldi-text")

@@ -1,6 +1,5 @@
 """How a decoder's labels reach the models, and how well the models cover them."""
 
-import unicodedata
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache, partial
@@ -11,7 +10,7 @@ from lmspn.mixture import Mixture
 from lmspn.retokenised import Retokenised
 from lmspn.text.matching import Matcher
 from lmspn.text.sentences import UNKNOWN, UNSEEN
-from rescoring.labels import is_silent, spoken
+from lmspn.text.words import is_silent, spoken
 
 _MIN_TOKENS_TO_REFUSE = 200
 _PIECE_MARK = "\u2581"
@@ -72,21 +71,6 @@ def old_lm_tokens(old: Speller, new: Speller | None, label: str) -> tuple[str, .
         UNKNOWN if priced_anew and not old.model.knows(token) else token
         for token in old.tokens(label)
     )
-
-
-@lru_cache(maxsize=1 << 18)
-def split_marks(label: str) -> tuple[str, str, str]:
-    """(the punctuation before a word, the word, the punctuation after it)."""
-    inside = [n for n, c in enumerate(label) if not unicodedata.category(c).startswith("P")]
-    begin, end = (inside[0], inside[-1] + 1) if inside else (0, 0)
-    return label[:begin], label[begin:end], label[end:]
-
-
-@lru_cache(maxsize=1 << 18)
-def bare(label: str) -> str:
-    """The word in lower case and one Unicode form, without punctuation; empty for a filler."""
-    word = unicodedata.normalize("NFKC", spoken(label) or "").replace("\u2019", "'")
-    return split_marks(word)[1].lower()
 
 
 class Coverage:

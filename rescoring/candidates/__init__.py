@@ -1,0 +1,1 @@
+"""Utterances in, wider utterances out: corrections, a glossary, several recognisers."""

@@ -1,1 +1,0 @@
-"""Widens a list with candidates that none of its hypotheses has."""

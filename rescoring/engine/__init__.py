@@ -1,0 +1,1 @@
+"""Weights, and the loop that widens, scores and chooses."""
