@@ -11,6 +11,7 @@ import numpy as np
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.errors import LmspnError
 from lmspn.text.words import NO_WORD, is_silent, spoken
+from rescoring import _native
 from rescoring.data.graph import Graph
 
 MAX_INPUT_ARCS = 5_000_000
@@ -24,6 +25,7 @@ class FirstPass(Enum):
     GRAPH = "a Kaldi graph cost"
     NO_LM = "no LM score"
     TOTAL = "one total score"
+    VOTES = "the votes of several recognisers"
 
     @property
     def has_lm(self) -> bool:
@@ -37,6 +39,14 @@ class Source:
     word_penalty: float | None = None
     keep_order: bool = False  # the first hypothesis is the choice, whatever the scores
     holds_ids: bool = False  # words are Kaldi's integers, read with no symbol table
+    is_live: bool = False  # it came down a pipe, whose writer may be waiting for the answer
+
+    @property
+    def own_lm_scale(self) -> float:
+        """The file's, or else the usual one for its kind of score."""
+        if self.lm_scale is not None:
+            return self.lm_scale
+        return 0.3 if self.first_pass is FirstPass.TOTAL else 10.0
 
 
 @dataclass(frozen=True)
@@ -87,6 +97,9 @@ class NBest:
         if not self.acoustic.argmax():
             return self
         return replace(self, source=replace(self.source, keep_order=True))
+
+    def first_pass(self) -> list[str]:
+        return self.hypotheses[0]
 
     @property
     def size(self) -> int:
@@ -180,6 +193,19 @@ class Lattice:
         """Each arc's index into `words`."""
         index = {word: number for number, word in enumerate(self.words)}
         return np.array([index[spoken(label) or ""] for label in self.labels], np.int32)[self.label]
+
+    @property
+    def own_scores(self) -> Floats:
+        """Each arc's, by the input's own weights: one baseline, whatever ours are."""
+        lm = self.lm - (self.source.word_penalty or 0.0) * (self.word != 0)
+        return self.acoustic + self.source.own_lm_scale * lm
+
+    @cached_property
+    def first_path(self) -> Ints:
+        return _native.best_paths(self.graph, self.own_scores, self.word, 1)[0]
+
+    def first_pass(self) -> list[str]:
+        return self.words_on(self.first_path)
 
     def words_on(self, arcs: Ints) -> list[str]:
         return [self.words[word] for word in self.word[arcs].tolist() if word]
