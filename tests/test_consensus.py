@@ -4,8 +4,8 @@ import pytest
 
 import rescoring
 from benchmarks.long_utterances import lattice
+from rescoring.data import alignment
 from rescoring.engine.consensus import timed_words
-from rescoring.evaluation import alignment
 from rescoring.evaluation.wer import References
 from tests.helpers import SPEECH, WORDS, needs_data, needs_kaldi, refusal, run, shell, write
 

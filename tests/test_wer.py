@@ -9,8 +9,9 @@ from rapidfuzz.distance import Levenshtein
 import rescoring
 from lmspn.errors import LmspnError
 from lmspn.text.words import units
-from rescoring.evaluation import alignment
+from rescoring.data import alignment
 from rescoring.evaluation import wer as wer_module
+from rescoring.evaluation.alignment import count_errors
 from rescoring.evaluation.tally import Tally
 from rescoring.evaluation.wer import References
 from tests.helpers import WORDS, needs_sclite, random_lattice, refusal, run, shell, write
@@ -248,9 +249,9 @@ def test_a_band_counts_as_the_whole_table_does(seed, monkeypatch):
     heard[place : place + draw.choice([0, 150])] = draw.choices(
         range(1, 200), k=draw.choice([0, 90])
     )
-    whole = alignment.count_errors(said, heard)
+    whole = count_errors(said, heard)
     monkeypatch.setattr(alignment, "EXACT_CELLS", 0)
-    assert alignment.count_errors(said, heard).total == whole.total
+    assert count_errors(said, heard).total == whole.total
     assert whole.total == Levenshtein.distance(said, heard)
 
 

@@ -6,9 +6,10 @@ from typing import Any
 import click
 
 from lmspn.cli.common import Command
-from rescoring.evaluation.alignment import naming
+from rescoring.data.alignment import naming
 from rescoring.evaluation.comparer import Pair
 from rescoring.evaluation.listing import commonest, listing
+from rescoring.evaluation.normalisation import NORMALISERS
 from rescoring.evaluation.pairing import pair
 from rescoring.evaluation.scores import Comparison, Score
 from rescoring.evaluation.transcripts import read_transcripts, read_without_ids
@@ -23,8 +24,20 @@ from rescoring.evaluation.wer import References
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 @click.option("--align", is_flag=True, help="Show each error in place, and the commonest ones.")
 @click.option("--no-ids", is_flag=True, help="Lines hold only words, and pair up by their order.")
+@click.option(
+    "--normaliser",
+    type=click.Choice(list(NORMALISERS)),
+    help="Rewrite English numbers and spellings on both sides, as leaderboards do.",
+)
 def main(
-    ref: str, hyp: str, other: str | None, cer: bool, as_json: bool, align: bool, no_ids: bool
+    ref: str,
+    hyp: str,
+    other: str | None,
+    cer: bool,
+    as_json: bool,
+    align: bool,
+    no_ids: bool,
+    normaliser: str | None,
 ) -> None:
     """Word error rate of HYP against REF, and a paired test between HYP and OTHER.
 
@@ -34,9 +47,9 @@ def main(
     paths = [hyp] if other is None else [hyp, other]
     if no_ids:
         texts, *systems = read_without_ids([ref, *paths])
-        references = References(ref, cer, texts)
+        references = References(ref, cer, texts, normaliser)
     else:
-        references = References(ref, cer)
+        references = References(ref, cer, None, normaliser)
         systems = [read_transcripts(path, references=False) for path in paths]
     comparer, scores, summaries = references.comparer, [], []
     paired = pair(references, list(zip(paths, systems, strict=True)))

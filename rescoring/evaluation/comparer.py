@@ -11,7 +11,7 @@ from lmspn.arrays import Floats, Ints, flatten, ranges, starts_of
 from lmspn.text.words import units
 from rescoring.data.graph import Graph
 from rescoring.evaluation.alignment import Errors, closest_path, count_errors, partners
-from rescoring.evaluation.normalisation import abbreviations, unquoted
+from rescoring.evaluation.normalisation import NORMALISERS, abbreviations, unquoted
 from rescoring.evaluation.transcripts import OMITTED, Alternatives, Text
 
 log = logging.getLogger(__name__)
@@ -20,14 +20,19 @@ Pair = tuple[str | None, str | None]  # a reference's unit and a hypothesis's; N
 
 
 class Comparer:
-    def __init__(self, cer: bool, references: Iterable[Sequence[str]]) -> None:
+    def __init__(
+        self, cer: bool, references: Iterable[Sequence[str]], normaliser: str | None = None
+    ) -> None:
         self._cer = cer
         self._abbreviations = set() if cer else abbreviations(references)
         self._index: dict[str, int] = {}
         self._numbers_of = lru_cache(maxsize=None)(self._look_up)
         self._told = False
+        self._normalised = NORMALISERS[normaliser]() if normaliser else None
 
     def _split(self, label: str) -> list[str]:
+        if self._normalised:
+            return list(label) if self._cer else [label]
         return [
             f"{unit}." if unit in self._abbreviations and f"{unit}." in label.casefold() else unit
             for unit in units(label, self._cer)
@@ -42,7 +47,9 @@ class Comparer:
 
     def numbers(self, labels: Iterable[str]) -> list[int]:
         """A number for each word or character, equal for those that count as the same."""
-        return list(chain.from_iterable(map(self._numbers_of, unquoted(list(labels)))))
+        return list(
+            chain.from_iterable(map(self._numbers_of, (self._normalised or unquoted)(list(labels))))
+        )
 
     def _units(self, labels: Sequence[str]) -> list[str]:
         """One label for each number, spelt as it was given if it is one unit already."""
@@ -69,7 +76,10 @@ class Comparer:
     def pairs(self, reference: Text, hypothesis: Sequence[str]) -> list[Pair]:
         """The alignment that `errors` counts, in the spellings that are compared."""
         sides = self.resolved(reference, hypothesis), hypothesis
-        said, heard = ([u for w in unquoted(side) for u in self._split(w)] for side in sides)
+        said, heard = (
+            [u for w in (self._normalised or unquoted)(side) for u in self._split(w)]
+            for side in sides
+        )
         pairs: list[Pair] = []
         used = 0
         for unit, place in zip(said, partners(*map(self.numbers, sides)).tolist(), strict=True):

@@ -1,7 +1,7 @@
 """Which spellings count as the same when errors are counted."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from lmspn.text.words import is_mark
 
@@ -22,3 +22,13 @@ def unquoted(words: Sequence[str]) -> Sequence[str]:
     """Without single quotation marks, which only their pairing tells from apostrophes."""
     text = " ".join(words)
     return _QUOTED.sub(r"\1", text).split() if _OPENING.search(text) else words
+
+
+def _whisper() -> Callable[[Sequence[str]], list[str]]:
+    from whisper_normalizer.english import EnglishTextNormalizer
+
+    normalise = EnglishTextNormalizer()
+    return lambda words: normalise(" ".join(words)).split()
+
+
+NORMALISERS = {"whisper": _whisper}

@@ -17,9 +17,10 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.text.words import is_unspaced
 from rescoring import _native
+from rescoring.data.alignment import naming
 from rescoring.data.utterance import Lattice, NBest, Utterance
 from rescoring.engine.weights import default_lm_scale
-from rescoring.evaluation.alignment import Errors, naming
+from rescoring.evaluation.alignment import Errors
 from rescoring.evaluation.comparer import Comparer
 from rescoring.evaluation.scores import Score
 from rescoring.evaluation.transcripts import (
@@ -54,13 +55,17 @@ class References:
     """Texts by utterance or by recording. `cer` counts characters in place of words."""
 
     def __init__(
-        self, path: PathLike, cer: bool = False, transcripts: dict[str, Transcript] | None = None
+        self,
+        path: PathLike,
+        cer: bool = False,
+        transcripts: dict[str, Transcript] | None = None,
+        normaliser: str | None = None,
     ) -> None:
         self.path, self.cer, self.rate_name = path, cer, "CER" if cer else "WER"
         self.transcripts = transcripts or read_transcripts(path, references=True)
         texts = [t.text for t in self.transcripts.values()]
         labels = [text if isinstance(text, list) else text.labels for text in texts]
-        self.comparer = Comparer(cer, labels)
+        self.comparer = Comparer(cer, labels, normaliser)
         self.numbers = self.comparer.numbers
         self._by_folded_id = _aliases(self.transcripts)
         self._pieces: dict[str, _Piece] = {}
