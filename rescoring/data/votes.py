@@ -1,0 +1,41 @@
+"""What a lattice of several recognisers' words remembers of the vote."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lmspn.arrays import Bools, Floats, Ints
+
+
+@dataclass(frozen=True)
+class Combination:
+    """What tuning learns of a set of systems."""
+
+    weights: Mapping[str, float]  # by name, in the order of the inputs
+    drop_price: float  # what leaving a word out costs, as a share of all the votes
+
+
+class Difference(NamedTuple):
+    """A stretch where the systems' words differ."""
+
+    start: int  # among the chosen words
+    end: int  # the same as `start` if no word was chosen
+    said: dict[str, str]  # by system, without those that abstained
+
+
+@dataclass(frozen=True)
+class Votes:
+    """The lattice is a row of contests, and every path makes one choice in each."""
+
+    weights: Mapping[str, float]  # of the systems that voted, by name; they add up to 1
+    agreement: Floats  # for each arc, the share of the weight that is behind it
+    contest: Ints  # each arc's
+    said: Mapping[int, dict[str, str]]  # in each contest that has several choices
+
+    def differences(self, path: Ints, has_word: Bools) -> list[Difference]:
+        """Along a path of arcs, of which some have a word."""
+        contests, chosen = np.array(list(self.said), int), self.contest[path[has_word]]
+        starts, ends = (np.searchsorted(chosen, contests, side) for side in ("left", "right"))
+        return list(map(Difference, starts.tolist(), ends.tolist(), self.said.values()))
