@@ -7,6 +7,7 @@ import lzma
 import os
 import re
 import shutil
+import stat
 import sys
 import zlib
 from collections.abc import Callable, Iterable, Iterator
@@ -108,6 +109,15 @@ def open_binary(path: PathLike) -> Iterator[io.BufferedReader]:
             ) from None
 
 
+def is_pipe(path: PathLike) -> bool:
+    """Whether this input arrives bit by bit, so that its writer may be waiting for an answer."""
+    try:
+        mode = os.stat(sys.stdin.fileno() if path == "-" else path).st_mode
+    except (OSError, ValueError):
+        return False
+    return not (stat.S_ISREG(mode) or stat.S_ISDIR(mode))
+
+
 def is_packed(stream: io.BufferedReader) -> bool:
     """Whether `open_binary` is unpacking this stream."""
     return not isinstance(stream.raw, io.FileIO)
@@ -153,6 +163,7 @@ def write_atomically(path: PathLike) -> Iterator[IO[bytes]]:
         with open(path if descriptor is None else os.dup(descriptor), "wb") as device:
             yield device
         return
+    overwriting.check_output(path)
     target = Path(path).resolve()
     draft = target.with_name(f".{target.name}.{os.getpid()}.partial")
     try:

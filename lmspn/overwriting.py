@@ -11,7 +11,7 @@ import tempfile
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
@@ -24,6 +24,7 @@ PathLike = str | os.PathLike[str]
 class _Guard:
     outputs: dict[str, os.stat_result]  # the files that stood at their names when the run began
     resumable: bool
+    inputs: set[tuple[int, int, int]] = field(default_factory=set)  # by `_identity`
 
 
 _guard: ContextVar[_Guard | None] = ContextVar("guard", default=None)
@@ -39,11 +40,13 @@ def _status(path: PathLike, standard: TextIO) -> os.stat_result | None:
 
 
 @contextmanager
-def guarding(outputs: Iterable[PathLike], resumable: bool = False) -> Iterator[None]:
+def guarding(
+    outputs: Iterable[PathLike], resumable: bool = False, folders: bool = False
+) -> Iterator[None]:
     """Checks that the outputs can be written. A `resumable` run may open its own."""
     names, places = [os.fspath(output) for output in outputs], set()
     for name in names:
-        _check_writable(name)
+        _check_writable(name, folders)
         place = os.path.realpath("/dev/stdout" if name == "-" else name)
         if place in places and place != os.devnull:
             raise LmspnError(f"{name}: two outputs lead to this file. Give each its own.")
@@ -56,10 +59,12 @@ def guarding(outputs: Iterable[PathLike], resumable: bool = False) -> Iterator[N
         _guard.reset(token)
 
 
-def _check_writable(name: str) -> None:
+def _check_writable(name: str, folders: bool) -> None:
     path = Path(name)
     if name != "-" and (path.is_dir() or name.endswith(os.sep)):
-        raise LmspnError(f"{name} is a folder. Give the output a file name.")
+        if not folders:
+            raise LmspnError(f"{name} is a folder. Give the output a file name.")
+        path /= ".file"
     if name == "-" or descriptor_of(name) is not None or (path.exists() and not path.is_file()):
         return
     folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
@@ -91,10 +96,25 @@ def _output_at(path: PathLike) -> tuple[str, os.stat_result] | None:
 
 def check_input(path: PathLike, opening: bool = False) -> None:
     guard = _guard.get()
-    if guard and not (opening and guard.resumable) and (output := _output_at(path)):
+    if not guard or (opening and guard.resumable):
+        return
+    if status := _status(path, sys.stdin):
+        guard.inputs.add(_identity(status))
+    if output := _output_at(path):
         name = "stdout" if output[0] == "-" else output[0]
         known_as = "" if str(path) == name else f", as {'stdin' if path == '-' else path}"
         raise LmspnError(f"{name} is also an input{known_as}. Give the output another name.")
+
+
+def check_output(path: PathLike) -> None:
+    """For a name that the run chooses late, as in a folder of outputs."""
+    guard, status = _guard.get(), _status(path, sys.stdout)
+    if guard and status and _identity(status) in guard.inputs:
+        raise LmspnError(f"{path} is also an input. Give the output another name.")
+
+
+def _identity(status: os.stat_result) -> tuple[int, int, int]:
+    return status.st_dev, status.st_ino, status.st_mtime_ns  # a freed inode is used again
 
 
 def is_new_output(path: PathLike) -> bool:

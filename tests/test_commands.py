@@ -1,11 +1,20 @@
-"""How the commands start and end, as real processes."""
+"""How the commands start and end."""
 
+import logging
 import os
 import signal
 import subprocess
+from importlib.metadata import version
+from pathlib import Path
 
+import click
 import pytest
+from click.testing import CliRunner
 
+from lmspn.cli.common import INPUT, Command
+from lmspn.cli.main import main as umbrella
+from lmspn.errors import skip
+from lmspn.files import write_atomically
 from tests.helpers import command_line, write
 
 COMMANDS = ["ngram", "train", "ppl", "generate", "rescore", "tune", "wer"]
@@ -54,13 +63,54 @@ def test_full_disk_is_one_message(options):
     assert done.stderr.endswith("No space left on device.\n")
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_interruption_leaves_no_file(number):
     default = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    line = command_line("rescore", "-", "-o", "out", before=default)
+    line = command_line("rescore", "-", "-o", "out", "-v", before=default)
     with subprocess.Popen(line, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
         process.stderr.readline()
         process.send_signal(number)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode != 0
     assert os.listdir() == []
+
+
+def test_skipped_input_ends_with_status_1_and_keeps_the_output():
+    @click.command(cls=Command)
+    @click.option("--output")
+    def main(output):
+        with write_atomically(output) as file:
+            logging.getLogger("lmspn").info("result")
+            logging.getLogger("rescoring").debug("detail")
+            skip("b.txt: cut short")
+            file.write(b"a\n")
+
+    for flags, said in {(): ["result"], ("-q",): [], ("-v",): ["result", "detail"]}.items():
+        result = CliRunner().invoke(main, ["--output", "out", *flags])
+        assert result.stderr.splitlines()[:-1] == [*said, "Warning: b.txt: cut short"]
+        assert (result.exit_code, Path("out").read_text()) == (1, "a\n")
+
+
+def test_a_folder_of_outputs_spares_the_inputs():
+    @click.command(cls=Command, writes_folders=True)
+    @click.argument("source", type=INPUT)
+    @click.option("--output")
+    def main(source, output):
+        with write_atomically(Path(output, "a.srt")) as file:
+            file.write(b"new")
+
+    write("old/a.srt", "old")
+    assert CliRunner().invoke(main, ["old/a.srt", "--output", "new/"]).exit_code == 0
+    assert "also an input" in CliRunner().invoke(main, ["old/a.srt", "--output", "old"]).stderr
+    assert [Path(folder, "a.srt").read_text() for folder in ("old", "new")] == ["old", "new"]
+
+
+def test_one_command_lists_and_runs_the_others(toy):
+    def lmspn(*arguments):
+        result = CliRunner().invoke(umbrella, list(map(str, arguments)))
+        assert result.exit_code == 0
+        return result.stdout
+
+    assert all(f"\n  {command} " in lmspn() for command in COMMANDS)
+    assert lmspn("--version") == f"lmspn {version('lmspn')}\n"
+    assert "1.58" in lmspn("ppl", write("t.txt", "a b\n"), "--kn5", toy)

@@ -1,122 +1,138 @@
-"""What all commands share: error handling, messages on stderr, and kinds of option."""
+"""What all commands share: their help, messages on stderr, and how they end."""
 
 import atexit
 import errno
 import gc
 import logging
-import math
 import os
-import re
 import signal
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping
-from pathlib import Path
-from typing import Any, TypeVar
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 import click
 
 from lmspn import overwriting
+from lmspn.cli.parameters import INPUT, MODEL, MODELS, Number, Section, device_option, options
 from lmspn.errors import LmspnError
 
-F = TypeVar("F", bound=Callable[..., Any])
+__all__ = ["INPUT", "MODEL", "MODELS", "Command", "Number", "Section", "device_option", "options"]
 
 _OUTPUTS = ("output", "report")  # the parameters that name files to write
-_FILE_METAVAR = re.compile("FILE|FOLDER|MODEL")
-_PREFIX = re.compile(r"^([^=/]+=)?(hf:)?")  # as in NAME=hf:FOLDER
-
-
-class _Stderr(logging.Handler):
-    def emit(self, record: logging.LogRecord) -> None:
-        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        click.echo(prefix + record.getMessage(), err=True)
-
-
-_STDERR = _Stderr()
+_OPTIONS = Section("Options")
 
 
 class Command(click.Command):
-    """Turns bad input and system faults into one line on stderr, and guards the inputs."""
+    """Adds -q and -v, turns bad input and system faults into one line, and guards the inputs.
+
+    With `writes_folders`, the output may be a folder.
+    """
+
+    def __init__(
+        self, *arguments: Any, example: str = "", writes_folders: bool = False, **settings: Any
+    ) -> None:
+        super().__init__(*arguments, **settings)
+        self.example, self.writes_folders = example, writes_folders
+        self.params += [
+            click.Option(["-q", "--quiet"], is_flag=True, help="Print only warnings on stderr."),
+            click.Option(["-v", "--verbose"], is_flag=True, help="Print routine detail too."),
+        ]
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        if self.example:
+            with formatter.section("Example"):
+                formatter.write("".join(f"  {line}\n" for line in self.example.splitlines()))
+        super().format_help_text(ctx, formatter)
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        sections: dict[Section, list[tuple[str, str]]] = {_OPTIONS: []}
+        for parameter in self.get_params(ctx):
+            if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+                sections.setdefault(getattr(parameter, "section", _OPTIONS), []).append(row)
+        for section in sorted(sections, key=lambda section: section.last):
+            with formatter.section(section.title):
+                formatter.write_dl(sections[section])
 
     def invoke(self, ctx: click.Context) -> Any:
         # Idle torch threads otherwise spin, which is twenty times slower once a core is shared.
         os.environ.setdefault("OMP_WAIT_POLICY", "passive")
-        for package in ("lmspn", "rescoring"):
-            logging.getLogger(package).setLevel(logging.INFO)
-            logging.getLogger(package).addHandler(_STDERR)
         gc.set_threshold(200_000)  # by default, a tenth of a run looks for cycles in vain
         atexit.register(gc.freeze)  # and so does the exit, among torch's objects
-        # Unwind on a scheduler's kill as on Ctrl-C, so that partial files are removed.
-        previous = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-        try:
-            outputs = [ctx.params[name] for name in _OUTPUTS if ctx.params.get(name) is not None]
-            if resumable := "resume" in ctx.params:
-                outputs.append(f"{ctx.params['output']}.resume")
-            with overwriting.guarding(outputs, resumable):
-                for path in _named_inputs(ctx):
-                    overwriting.check_input(path)
-                return super().invoke(ctx)
-        except LmspnError as error:
-            raise click.ClickException(str(error)) from None
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except OSError as error:
-            place = f"{error.filename}: " if error.filename else ""
-            if error.errno in (errno.ENOSPC, errno.EDQUOT) and not place:
-                place = f"writing the output or to TMPDIR ({tempfile.gettempdir()}): "
-            raise click.ClickException(f"{place}{error.strerror or error}.") from None
-        except MemoryError:
-            raise click.ClickException("out of memory.") from None
-        finally:
-            signal.signal(signal.SIGTERM, previous)
+        quiet, verbose = ctx.params.pop("quiet"), ctx.params.pop("verbose")
+        level = logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO
+        outputs = [ctx.params[name] for name in _OUTPUTS if ctx.params.get(name) is not None]
+        if resumable := "resume" in ctx.params:
+            outputs.append(f"{ctx.params['output']}.resume")
+        with (
+            _one_line_errors(),
+            _unwinding_on_signals(),
+            _messages(level) as stderr,
+            overwriting.guarding(outputs, resumable, self.writes_folders),
+        ):
+            for path in ctx.meta.get("inputs", ()):  # others are refused as they are found
+                overwriting.check_input(path)
+            super().invoke(ctx)
+        if stderr.skipped:
+            raise click.ClickException(
+                f"some input was skipped, as {stderr.skipped:,} of the warnings above "
+                f"{'says' if stderr.skipped == 1 else 'say'}. The rest is done."
+            )
 
 
-def _named_inputs(ctx: click.Context) -> Iterator[str | Path]:
-    """The files on the command line, to refuse at once; others are refused as they are found."""
-    for parameter in ctx.command.params:
-        names = _strings(ctx.params.get(parameter.name or ""))
-        if isinstance(parameter, click.Argument):
-            yield from names
-        elif parameter.name not in _OUTPUTS and _FILE_METAVAR.search(parameter.metavar or ""):
-            for name in names:
-                path = _PREFIX.sub("", name)
-                yield from (name, path)
-                if os.path.isdir(path):  # a model, which another library reads
-                    yield from Path(path).iterdir()
+class _Stderr(logging.Handler):
+    skipped = 0
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.skipped += hasattr(record, "skipped")
+        prefix = "Warning: " if record.levelno >= logging.WARNING else ""
+        click.echo(prefix + record.getMessage(), err=True)
 
 
-def _strings(value: Any) -> list[str]:
-    if isinstance(value, Mapping):
-        value = list(value.values())
-    if isinstance(value, list | tuple):
-        return [text for item in value for text in _strings(item)]
-    return [os.fspath(value)] if isinstance(value, str | Path) else []
+@contextmanager
+def _messages(level: int) -> Iterator[_Stderr]:
+    handler = _Stderr()
+    before = {log: log.level for log in map(logging.getLogger, ("lmspn", "rescoring"))}
+    for log in before:
+        log.setLevel(level)
+        log.addHandler(handler)
+    try:
+        yield handler
+    finally:
+        for log, own in before.items():
+            log.setLevel(own)
+            log.removeHandler(handler)
 
 
-class Number(click.FloatRange):
-    """A FloatRange that refuses NaN and infinity."""
-
-    name = "number"
-
-    def convert(self, value: Any, param: click.Parameter | None, ctx: click.Context | None) -> Any:
-        number = super().convert(value, param, ctx)
-        if not math.isfinite(number):
-            self.fail(f"{value} is not a finite number.", param, ctx)
-        return number
-
-    def _describe_range(self) -> str:
-        return "" if self.min is None and self.max is None else super()._describe_range()
-
-
-def options(*decorators: Callable[[F], F]) -> Callable[[F], F]:
-    def apply(function: F) -> F:
-        for decorator in reversed(decorators):
-            function = decorator(function)
-        return function
-
-    return apply
+@contextmanager
+def _unwinding_on_signals() -> Iterator[None]:
+    """Ends on a kill or a closed terminal as on Ctrl-C, so that partial files are removed."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    before = {
+        number: signal.signal(number, lambda number, _: sys.exit(128 + number))
+        for number in numbers
+        if signal.getsignal(number) != signal.SIG_IGN  # as under nohup
+    }
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
-device_option = click.option(
-    "--device", default="auto", show_default=True, help="auto, cpu or cuda[:N]."
-)
+@contextmanager
+def _one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except LmspnError as error:
+        raise click.ClickException(str(error)) from None
+    except BrokenPipeError:
+        raise  # click ends quietly
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        if error.errno in (errno.ENOSPC, errno.EDQUOT) and not place:
+            place = f"writing the output or to TMPDIR ({tempfile.gettempdir()}): "
+        raise click.ClickException(f"{place}{error.strerror or error}.") from None
+    except MemoryError:
+        raise click.ClickException("out of memory.") from None

@@ -4,9 +4,7 @@ import logging
 import os
 from pathlib import Path
 
-import click
-
-from lmspn.cli.common import Number, device_option, options
+from lmspn.cli.common import MODEL, MODELS, Number, device_option, options
 from lmspn.errors import LmspnError
 from lmspn.loading import Paths, load
 from lmspn.mixture import Mixture
@@ -16,14 +14,14 @@ _RECIPE_OUTPUT = Path("exp/ptb")
 log = logging.getLogger(__name__)
 
 model_options = options(
-    click.option("--spn", metavar="FILE", multiple=True, help="An SPN from lmspn-train."),
-    click.option(
+    MODELS.option("--spn", type=MODEL, multiple=True, help="An SPN from lmspn-train."),
+    MODELS.option(
         "--kn5",
-        metavar="FILE",
+        type=MODEL,
         multiple=True,
         help="An n-gram model, ARPA or KenLM binary. Every --spn and --kn5 is mixed per word.",
     ),
-    click.option(
+    MODELS.option(
         "--spn-weight",
         type=Number(0, 1),
         help="The SPNs' joint share of the mixture.  [default: 0.5]",

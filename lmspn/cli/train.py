@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from lmspn.cli.common import Command, Number, device_option
+from lmspn.cli.common import INPUT, MODEL, Command, Number, device_option
 from lmspn.files import files_in
 from lmspn.networks.presets import PAPER_SGD, PRESETS
 from lmspn.text.preparation import warn_if_raw
@@ -15,9 +15,9 @@ _DENSE_BATCH = 512  # a dense normaliser keeps [batch, vocabulary] values for ea
 
 
 @click.command(cls=Command)
-@click.argument("text", nargs=-1, required=True)
+@click.argument("text", type=INPUT, nargs=-1, required=True)
 @click.option(
-    "--valid", metavar="FILE", help="Text that picks the best weights.  [default: held out of TEXT]"
+    "--valid", type=INPUT, help="Text that picks the best weights.  [default: held out of TEXT]"
 )
 @click.option("-o", "--output", required=True, type=click.Path(path_type=Path), help="Model file.")
 @click.option("--preset", type=click.Choice(list(PRESETS)), default="deep", show_default=True)
@@ -27,11 +27,12 @@ _DENSE_BATCH = 512  # a dense normaliser keeps [batch, vocabulary] values for ea
 )
 @click.option(
     "--sentencepiece",
+    type=INPUT,
     metavar="SIZE_OR_MODEL",
     help="Predict subwords: a number of pieces to learn, or a sentencepiece .model file.",
 )
-@click.option("--init-from", metavar="FILE", help="Start from this model, growing it to --context.")
-@click.option("--adapt", metavar="FILE", help="Fine-tune this model, adding the text's new words.")
+@click.option("--init-from", type=MODEL, help="Start from this model, growing it to --context.")
+@click.option("--adapt", type=MODEL, help="Fine-tune this model, adding the text's new words.")
 @click.option(
     "--degree", type=click.IntRange(1, 12), help="Of the paper preset's polynomial.  [default: 2]"
 )
