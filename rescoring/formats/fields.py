@@ -4,15 +4,22 @@ import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
-from rescoring.data.utterance import MAX_SCORE, NBest, Source
+from lmspn.text.words import is_silent
+from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Place, Source, TimedWord
 
 Lines = Iterable[tuple[int, str]]
+
+TOTALS = Source(FirstPass.TOTAL)
+
+_NOWHERE = Place()
+_RESPELT_SCORE = re.compile(r"-\d+,(\d{1,2}|\d{4,})|\u2212\d[\d.,]*")
 
 log = logging.getLogger(__name__)
 
@@ -53,6 +60,14 @@ def as_lists(rows: Iterable[Row]) -> Iterator[NBest]:
         yield NBest.of(id, own[0].source, (row[2:] for row in own))
 
 
+def transcript(
+    id: str, words: Sequence[str], place: Place = _NOWHERE, timed: Sequence[TimedWord] = ()
+) -> NBest:
+    """A list of one, with a score of 0."""
+    timed = [word for word in timed if not is_silent(word.word)]
+    return replace(NBest.of(id, TOTALS, [(words, 0.0, 0.0)]), place=place, timed=timed)
+
+
 def split_rows(lines: Lines) -> Iterator[tuple[int, list[str]]]:
     """(line number, fields) of each line that is neither blank nor a comment."""
     for number, line in lines:
@@ -66,6 +81,11 @@ def is_number(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def is_log_score(text: str) -> bool:
+    """Also as a spreadsheet may spell one, so that it is refused and never taken for a word."""
+    return (text.startswith("-") and is_number(text)) or bool(_RESPELT_SCORE.fullmatch(text))
 
 
 def parse_score(text: str | float, place: str) -> float:

@@ -1,13 +1,15 @@
 """The table of formats, and the stream of utterances from some inputs."""
 
+import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
-from rescoring.data.utterance import Utterance
-from rescoring.formats import espnet, json_lists, kaldi, nemo, plain, slf, srilm
+from rescoring.data.utterance import Lattice, NBest, Utterance
+from rescoring.formats import ctm, espnet, json_lists, kaldi, nemo, plain, slf, srilm, transcripts
+from rescoring.formats.fields import TOTALS, parse_score
 from rescoring.formats.reading import Placed, Reading
 from rescoring.formats.symbols import SymbolTable
 
@@ -20,11 +22,17 @@ _TABLE = (
     kaldi.NBEST,
     nemo.FORMAT,
     kaldi.ARCHIVE,
+    ctm.FORMAT,
+    transcripts.TRN,
     kaldi.SCP,
+    transcripts.TEXT,
     plain.TWO_SCORES,
     plain.TOTAL,
 )
 FORMATS = tuple(sorted(format.name for format in _TABLE))
+
+Hypotheses = str | Iterable[tuple[str, float]]
+Utterances = PathLike | Mapping[str, Hypotheses] | Iterable[Utterance]
 
 _RSPECIFIER = re.compile(r"(?:\w+,)*(ark|scp)(?:,\w+)*:(.*)", re.DOTALL)
 
@@ -35,16 +43,17 @@ def read(
     words: PathLike | SymbolTable | None = None,
     manifest: PathLike | None = None,
     frame_shift: float = 0.01,
+    expects_text: bool = False,
 ) -> Iterator[Utterance]:
     """The lists and lattices in some files, folders or `-`.
 
     `words` is Kaldi's symbol table, `manifest` NeMo's, and `frame_shift` the seconds in a frame
-    of a Kaldi alignment.
+    of a Kaldi alignment. With `expects_text`, a file that could be `id words` is read as that.
     """
     if format not in (None, *FORMATS):
         raise LmspnError(f"unknown format {format!r}. The formats are {', '.join(FORMATS)}.")
     symbols = words if words is None or isinstance(words, SymbolTable) else SymbolTable(words)
-    reading = Reading(_TABLE, format, symbols, manifest, frame_shift)
+    reading = Reading(_TABLE, format, symbols, manifest, frame_shift, expects_text)
     seen: set[str] = set()
     for path in inputs:
         for name, utterance in _placed(path, reading):
@@ -59,6 +68,42 @@ def read(
         raise LmspnError(
             f"{', '.join(map(str, inputs))}: the input is empty; it has no utterances."
         )
+
+
+def utterances_of(given: Utterances, expects_text: bool = False) -> Iterator[Utterance]:
+    """From a path, `{id: text}`, `{id: [(text, score), ...]}`, or what `read` gives."""
+    if isinstance(given, str | os.PathLike):
+        return read(given, expects_text=expects_text)
+    if isinstance(given, Mapping):
+        return (list_of(str(id), hypotheses) for id, hypotheses in given.items())
+    return map(_checked, given if isinstance(given, Iterable) else [given])
+
+
+def _checked(utterance: object) -> Utterance:
+    if not isinstance(utterance, NBest | Lattice):
+        raise LmspnError(
+            f"{utterance!r:.40} is no utterance. Give {{id: text}}, {{id: [(text, score), ...]}}, "
+            "a path, or what rescoring.read gives."
+        )
+    return utterance
+
+
+def list_of(id: str, hypotheses: Hypotheses) -> NBest:
+    """From one text, or from (text, total score) pairs. No pairs are silence."""
+    where = f"utterance {id}: " if id else ""
+    try:
+        pairs = [(hypotheses, 0.0)] if isinstance(hypotheses, str) else list(hypotheses)
+        if any(isinstance(pair, str | Mapping) for pair in pairs):
+            raise TypeError
+        rows = [
+            (str.split(text), parse_score(score, f"{where}{text!r}"), 0.0)
+            for text, score in pairs or [("", 0.0)]
+        ]
+    except (TypeError, ValueError):
+        raise LmspnError(
+            f"{where}give one text, or (text, score) pairs: a string and a number."
+        ) from None
+    return NBest.of(id, TOTALS, rows)
 
 
 def _placed(path: PathLike, reading: Reading) -> Placed:

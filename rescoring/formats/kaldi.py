@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 from itertools import chain, islice
+from os.path import isfile
 from pathlib import Path
 
 from lmspn.files import read_lines
@@ -14,7 +15,8 @@ from rescoring.formats.reading import File, Format, Placed, Reading, files_of
 from rescoring.formats.symbols import is_id
 
 _HEAD_LATTICES = 50
-_TARGET = re.compile(r"(:\d+|\|)$")
+_TARGET = re.compile(r"\|$|([A-Za-z]|\.\d+):\d+$|^\S*(/|\w\.\w)\S*$")
+_AFTER_KEY = re.compile(r"\s*(#|$|\d+(\s+[-\d]|\s*$))")
 _ARCHIVE = re.compile(r"lat\.(\d{1,9})(\.gz|\.bz2|\.xz)?")
 
 
@@ -28,13 +30,20 @@ def _is_arc(row: list[str]) -> bool:
 
 def _is_text(file: File) -> bool:
     key, *rows = filter(None, map(str.split, file.head))  # a key may begin with #
-    return len(file.rows[0]) == 1 or (bool(rows) and _is_arc(rows[0]) and not _is_arc(key))
+    if rows and _is_arc(rows[0]):
+        return not _is_arc(key)
+    if len(file.rows[0]) > 1 or file.reading.expects_text:
+        return False
+    # An empty transcript is a lone key too, but no state and no blank line follows it.
+    after = file.head[file.head.index(file.content[0]) + 1 :]
+    return not after or bool(_AFTER_KEY.match(after[0]))
 
 
 def _is_scp(file: File) -> bool:
-    return all(
-        len(row) > 1 and not is_number(row[1]) and (len(row) == 2 or _TARGET.search(row[-1]))
-        for row in file.rows[:2]
+    targets = [" ".join(row[1:]) for row in file.rows[:2]]
+    return not file.reading.expects_text and all(
+        target and not is_number(target.split()[0]) and (_TARGET.search(target) or isfile(target))
+        for target in targets
     )
 
 

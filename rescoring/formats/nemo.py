@@ -27,7 +27,9 @@ def _is_beam_row(line: str) -> bool:
 
 def _fits(file: File) -> bool:
     """`id<TAB>total` alone fits too, as a list of empty hypotheses; nobody rescores that."""
-    return all(map(_is_beam_row, file.content[: 1 if file.reading.manifest else None]))
+    if file.reading.manifest:
+        return _is_beam_row(file.content[0])
+    return not file.reading.expects_text and all(map(_is_beam_row, file.content))
 
 
 def _read(file: File) -> Iterator[NBest]:

@@ -9,23 +9,16 @@ from lmspn.errors import LmspnError
 from rescoring.data.results import Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.engine.weights import check_weight
-from rescoring.formats.fields import Row, as_lists, is_number, parse_score
+from rescoring.formats.fields import Row, as_lists, is_log_score, is_number, parse_score
 from rescoring.formats.reading import File, Format
 
 _HEADER = re.compile(r"#\s*lmspn\s+lm_scale=(\S+)\s+word_penalty=(\S+)", re.IGNORECASE)
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?# lmspn lm_scale=")
-_OWN_ROW = re.compile(r"#\S*(\s+-?(\d[\d.e+-]*|inf)){2}(?!\S)")
-_RESPELT_SCORE = re.compile(r"-\d+,(\d{1,2}|\d{4,})|\u2212\d[\d.,]*")
 _QUOTED = re.compile(r'(?<![^\t])"((?:[^"]|"")*)"(?![^\t\n])')
 _CELL = rf'({_QUOTED.pattern}|[^"\t]*)'
 _SHEET_ROW = re.compile(rf"{_CELL}(\t{_CELL})+\n?")
 _KEPT = " keep_first_pass=true"
 _LAYOUTS = "--format plain (id acoustic lm words) or --format plain-total (id total words)"
-
-
-def _is_log_score(text: str) -> bool:
-    """Also as a spreadsheet may spell one, so that it is refused and never taken for a word."""
-    return (text.startswith("-") and is_number(text)) or bool(_RESPELT_SCORE.fullmatch(text))
 
 
 def _split_cells(line: str) -> list[str]:
@@ -47,7 +40,7 @@ def _has_two_scores(file: File) -> bool:
     if any(map(_HEADER.match, file.head)):
         return True
     thirds = [row[2] if len(row) > 2 else "" for row in map(_splitter(file), file.content)]
-    if any(map(_is_log_score, thirds)):
+    if any(map(is_log_score, thirds)):
         return True
     if not all(map(is_number, thirds)):
         return False
@@ -78,7 +71,7 @@ def _stray_column(rows: list[list[str]], first_word: int) -> str | None:
         if not all(map(is_number, texts)):
             continue
         fractions = all("." in text for text in texts) and (len(texts) > 1 or not float(min(texts)))
-        if fractions or any(map(_is_log_score, texts)):
+        if fractions or any(map(is_log_score, texts)):
             return f"{name} looks like another score"
         if _are_ranks(rows, column):
             return f"{name} looks like a rank"
@@ -94,26 +87,24 @@ def _read(file: File, has_lm: bool) -> Iterator[NBest]:
         raise LmspnError(f"{file.path}: {stray}. Remove it; if it is none, give {_LAYOUTS}.")
 
     def rows() -> Iterator[Row]:
-        source, is_ours = Source(FirstPass.LM if has_lm else FirstPass.TOTAL), False
+        source = Source(FirstPass.LM if has_lm else FirstPass.TOTAL)
         for number, line in file.lines:
             fields, place = split(line), f"{file.path}:{number}"
             if not fields:
                 continue
-            # What we wrote has no comments, but may have an id such as #12.
-            if fields[0][0] == "#" and not (is_ours and _OWN_ROW.match(line)):
+            if fields[0][0] in "#;" and file.is_comment(line):
                 if header := _HEADER.match(line.strip()):
                     scale, penalty = (parse_score(value, place) for value in header.groups())
                     check_weight("lm_scale", scale)
                     check_weight("word_penalty", penalty)
                     source = Source(source.first_pass, scale, penalty, _KEPT in line.lower())
-                    is_ours = True
                 continue
             if len(fields) < first_word:
                 raise LmspnError(
                     f"{place}: a score is missing. Each line must fit {_LAYOUTS}; start a title "
                     "with #."
                 )
-            if guessed and not has_lm and len(fields) > 2 and _is_log_score(fields[2]):
+            if guessed and not has_lm and len(fields) > 2 and is_log_score(fields[2]):
                 raise LmspnError(
                     f"{place}: two scores, where earlier lines had one. Give {_LAYOUTS}."
                 )

@@ -1,6 +1,7 @@
 """What a format declares, and what it is given to read."""
 
 import io
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -15,6 +16,9 @@ from rescoring.formats.fields import Lines, Notes
 from rescoring.formats.symbols import SymbolTable
 
 HEAD_LINES = 1000
+
+# An id may start with #, if it has a digit or a score follows it.
+_COMMENT = re.compile(r"\s*($|;;|#(?![^\s=]*\d[^\s=]*(\s|$)|\S*\s+-?(\d+\.\d|inf\b)|\S+\s+-\d))")
 
 Placed = Iterable[tuple[PathLike, Utterance]]  # each with the file or folder that holds it
 
@@ -35,7 +39,7 @@ class File:
         head, rest = [], decode_lines(self.stream, self.path, keep_ends=True)
         for number, line in rest:
             head.append((number, line))
-            if _has_content(line):
+            if not self.is_comment(line):
                 break
         return head + list(islice(rest, HEAD_LINES)), rest
 
@@ -51,15 +55,23 @@ class File:
     @cached_property
     def content(self) -> list[str]:
         """The head without blank lines and comments. `Format.fits` may count on one line."""
-        return list(filter(_has_content, self.head))
+        return [line for line in self.head if not self.is_comment(line)]
 
     @cached_property
     def rows(self) -> list[list[str]]:
         return [line.split() for line in self.content]
 
+    @property
+    def data_lines(self) -> Lines:
+        """`lines` without blank ones and comments."""
+        return (pair for pair in self.lines if not self.is_comment(pair[1]))
 
-def _has_content(line: str) -> bool:
-    return line.lstrip()[:1] not in ("", "#")
+    @staticmethod
+    def is_comment(line: str) -> bool:
+        return bool(_COMMENT.match(line))
+
+    def has_suffix(self, suffix: str) -> bool:
+        return suffix in Path(str(self.path).lower()).suffixes
 
 
 @dataclass(frozen=True)
@@ -81,6 +93,7 @@ class Reading:
     symbols: SymbolTable | None
     manifest: PathLike | None
     frame_shift: float  # seconds
+    expects_text: bool = False  # so transcripts are preferred to what they may look like
     notes: Notes = field(default_factory=Notes)
 
     def announce(self, format: str) -> None:

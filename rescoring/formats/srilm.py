@@ -34,6 +34,8 @@ def _fits(file: File) -> bool:
     if not all(map(_fits_columns, file.rows)):
         return _has_header(first) or (first[0].startswith("-") and _fits_columns(first))
     if all(row[0].isdecimal() for row in file.rows):
+        if file.reading.expects_text:
+            return False
         raise LmspnError(f"{file.path}: the first column could be an id or a score. Give --format.")
     return True
 
