@@ -13,6 +13,7 @@ from lmspn.errors import LmspnError
 from lmspn.text.words import NO_WORD, is_silent, spoken
 from rescoring import _native
 from rescoring.data.graph import Graph
+from rescoring.data.votes import Votes
 
 MAX_INPUT_ARCS = 5_000_000
 MAX_SCORE = 1e30  # sums of such scores stay finite
@@ -39,6 +40,7 @@ class Source:
     word_penalty: float | None = None
     keep_order: bool = False  # the first hypothesis is the choice, whatever the scores
     holds_ids: bool = False  # words are Kaldi's integers, read with no symbol table
+    is_transcript: bool = False  # one text, or audio: its user wants text back, not a list
     is_live: bool = False  # it came down a pipe, whose writer may be waiting for the answer
 
     @property
@@ -137,6 +139,7 @@ class Lattice:
     alignments: Alignments | None = None
     has_path: bool = True  # if not, one wordless arc stands in for the lattice
     place: Place = field(default=Place(), kw_only=True)
+    votes: Votes | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(

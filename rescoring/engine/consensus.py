@@ -3,9 +3,9 @@
 import numpy as np
 
 from rescoring import _native
+from rescoring.data.alignment import band, naming
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import TimedWord
-from rescoring.evaluation.alignment import band, naming
 
 _BEAM = 15.0  # a path this far behind the best has under a millionth of its probability
 _MAX_ROUNDS = 20
