@@ -14,7 +14,7 @@ from typing import NamedTuple
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.text.sentences import UNSEEN, is_unknown_marker
-from lmspn.text.words import UNSPACED
+from lmspn.text.words import UNSPACED, fold
 
 _CLITIC = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+([.,:/-]\d+)*")
@@ -36,10 +36,6 @@ def _is_mark(character: str) -> bool:
     return unicodedata.category(character).startswith(("P", "Sc"))
 
 
-def _plain(word: str) -> str:
-    return unicodedata.normalize("NFKC", word).replace("\u2019", "'").replace("\u02bc", "'")
-
-
 def _cases(word: str) -> tuple[str, ...]:
     return word, word.lower(), word.upper(), word.capitalize()
 
@@ -55,17 +51,17 @@ class Matcher:
         self.spell = lru_cache(maxsize=1 << 18)(self._spell)
 
     def _spell(self, word: str) -> Spelling:
-        if len(parts := list(filter(None, UNSPACED.split(word)))) > 1 and not self._as_seen(word):
-            joined = _join("single characters", *map(self.spell, parts))
-            if 2 * sum(map(self._model.has_seen, joined.tokens)) >= len(joined.tokens):
-                return joined
         # A decoder's <unk> is one word that it could not name, not all unknown words at once.
-        if is_unknown_marker(word) or len(word) > _MAX_WORD_LENGTH:
+        if is_unknown_marker(word):
             return Spelling((UNSEEN,))
         if found := self._as_seen(word):
             return found
-        if (plain := _plain(word)) != word:
+        if (plain := fold(word, keep_case=True)) != word:
             return _join("Unicode variants", *map(self.spell, plain.split()))
+        if len(parts := list(filter(None, UNSPACED.split(word)))) > 1:
+            return _join("single characters", *map(self.spell, parts))
+        if len(word) > _MAX_WORD_LENGTH:
+            return Spelling((UNSEEN,))
         # One mark at a time, the last first, so that "Mr.," finds "mr.".
         if _is_mark(word[-1]) and not (_is_mark(word[0]) and word[1:] and self._as_seen(word[1:])):
             return _join("punctuation", *self._some(word[:-1]), self._mark(word[-1]))
@@ -94,7 +90,7 @@ class Matcher:
         variants: dict[str, str] = {}
         with suppress(LmspnError):  # a KenLM binary may lack its list of words
             for word in sorted(filterfalse(str.isascii, self._model.words())):
-                if (plain := _plain(word)) != word:
+                if (plain := fold(word, keep_case=True)) != word:
                     variants.setdefault(plain, word)
         return variants
 
