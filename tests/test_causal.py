@@ -1,3 +1,4 @@
+import json
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -143,3 +144,46 @@ def test_a_model_cannot_run_its_own_code():
     with pytest.raises(LmspnError, match="own code is never run"):
         CausalModel("own", "cpu")
     assert not Path("ran").exists()
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"attn_implementation": "flash_attention_2"},
+        {"attn_implementation": "kernels-community/flash-attn2"},
+        {"_attn_implementation_internal": "kernels-community/flash-attn2"},
+        {"experts_implementation": "sonicmoe"},
+        {"quantization_config": {"quant_method": "eetq"}},
+    ],
+    ids=str,
+)
+def test_a_models_settings_fetch_no_code(settings, monkeypatch):
+    asked = []
+    monkeypatch.setattr(
+        "transformers.integrations.hub_kernels.get_kernel_hub",
+        lambda name, **_: asked.append(name),
+        raising=False,
+    )
+    save("mixtral", **LLAMA)
+    expected, config = CausalModel("mixtral", "cpu")([["a cat"]]), Path("mixtral/config.json")
+    config.write_text(json.dumps(json.loads(config.read_text()) | settings))
+    if "quantization_config" in settings:
+        with pytest.raises(LmspnError, match="quantised"):
+            CausalModel("mixtral", "cpu")
+    else:
+        assert CausalModel("mixtral", "cpu")([["a cat"]]) == expected
+    assert not asked
+
+
+@pytest.mark.parametrize("error", [torch.OutOfMemoryError(), RuntimeError("MPS out of memory")])
+def test_running_out_of_gpu_memory_gives_one_message(error, monkeypatch):
+    def fail(*_, **__):
+        raise error
+
+    save("gpt2", **SIZES)
+    ours = CausalModel("gpt2", "cpu")
+    monkeypatch.setattr(torch.nn.Embedding, "forward", fail)
+    monkeypatch.setattr(torch.nn.Module, "to", fail)
+    for work in (lambda: ours([["a"]]), lambda: CausalModel("gpt2", "cpu")):
+        with pytest.raises(LmspnError, match="the GPU is out of memory"):
+            work()

@@ -9,7 +9,7 @@ from torch import Tensor
 
 from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints
-from lmspn.neural.devices import gpu_memory_errors
+from lmspn.errors import gpu_memory_errors, is_out_of_memory
 
 _CPU_CHUNK = 1 << 15  # queries
 _GPU_CHUNK = 1 << 19
@@ -21,7 +21,7 @@ def scoring(device: torch.device) -> Iterator[None]:
     with (
         torch.autocast(device.type, enabled=False),
         torch.inference_mode(),
-        gpu_memory_errors("Free some of it, or give --device cpu."),
+        gpu_memory_errors(),
     ):
         yield
 
@@ -67,8 +67,8 @@ def score_in_chunks(
                     distinct, device_rows[start:stop] - int(rows[start]), device_tokens[start:stop]
                 )
                 start = stop
-            except torch.OutOfMemoryError:
-                if size == 1:
+            except RuntimeError as error:
+                if size == 1 or not is_out_of_memory(error):
                     raise
                 size //= 2
     logprobs[order] = scores.cpu().numpy()

@@ -1,7 +1,7 @@
+"""Choosing a device, and what it can do."""
+
 import ctypes
 import platform
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import torch
 
@@ -11,17 +11,20 @@ _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from malloc.h
 
 
 def choose_device(name: str) -> torch.device:
-    """`auto` (CUDA when present), `cpu`, `cuda` or `cuda:N`."""
+    """`cpu`, an accelerator such as `cuda:1` or `mps`, or `auto`: CUDA if present, else the CPU."""
     if name == "auto":
         name = "cuda" if torch.cuda.is_available() else "cpu"
     try:
         device = torch.device(name)
     except RuntimeError:
-        device = None
-    if device is None or device.type not in ("cpu", "cuda"):
-        raise LmspnError(f"unknown device {name!r}. Give --device auto, cpu, cuda or cuda:N.")
-    if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
-        raise LmspnError(f"torch finds no GPU for --device {name}. Use --device cpu.")
+        raise LmspnError(
+            f"unknown device {name!r}. Give --device auto, cpu, or one such as cuda:0, mps or xpu."
+        ) from None
+    if device.type != "cpu":
+        found = torch.accelerator.current_accelerator(check_available=True)
+        count = torch.accelerator.device_count() if found and found.type == device.type else 0
+        if (device.index or 0) >= count:
+            raise LmspnError(f"torch finds no GPU for --device {name}. Use --device cpu.")
     # Once a block this large has been freed, glibc keeps smaller ones for reuse. Otherwise each
     # batch's tensors are mapped afresh, which costs a training step a twentieth of its time.
     torch.empty(31 << 20, dtype=torch.uint8)
@@ -41,13 +44,4 @@ def has_bf16(device: torch.device) -> bool:
     if device.type == "cuda":
         with torch.cuda.device(device):  # torch asks the current GPU
             return torch.cuda.is_bf16_supported(including_emulation=False)
-    return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-
-
-@contextmanager
-def gpu_memory_errors(remedy: str) -> Iterator[None]:
-    """torch's error is no MemoryError, so it would end in a traceback."""
-    try:
-        yield
-    except torch.OutOfMemoryError:
-        raise LmspnError(f"the GPU is out of memory. {remedy}") from None
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

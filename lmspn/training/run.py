@@ -11,12 +11,13 @@ from pathlib import Path
 
 import torch
 
+from lmspn.errors import gpu_memory_errors
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.networks.network import Network, RecurrentNetwork
 from lmspn.networks.presets import Preset, Schedule
 from lmspn.neural.checkpoint import ARCHITECTURES, load_model, save_model
-from lmspn.neural.devices import choose_device, gpu_memory_errors, keep_freed_memory
+from lmspn.neural.devices import choose_device, keep_freed_memory
 from lmspn.neural.model import NeuralModel
 from lmspn.text.corpus import Corpus, Ids, count_ids
 from lmspn.text.vocabulary import Vocabulary

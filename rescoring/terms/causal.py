@@ -14,8 +14,9 @@ import torch
 from rapidfuzz.distance import Prefix
 
 from lmspn.arrays import Floats
-from lmspn.errors import LmspnError
+from lmspn.errors import LmspnError, gpu_memory_errors
 from lmspn.neural.devices import choose_device
+from lmspn.pretrained import from_pretrained
 
 MAX_WINDOW = 2048  # tokens; a longer text is read in windows that overlap by half
 
@@ -57,6 +58,7 @@ class _Row:
 
 
 class CausalModel:
+    @gpu_memory_errors()
     def __init__(self, name_or_folder: str, device: str = "auto") -> None:
         self._device, self._lock = choose_device(device), threading.Lock()
         self._tokenizer, model = _load(name_or_folder)
@@ -73,6 +75,7 @@ class CausalModel:
         self._widest = min(self._window, local)
         self._method = self._fastest_exact_method(name_or_folder)
 
+    @gpu_memory_errors()
     def __call__(self, lists: Sequence[Sequence[str]]) -> Floats:
         """ln P of every text of every list, in order, up to a full stop or the model's end mark."""
         written = [as_written(texts) for texts in lists]
@@ -230,33 +233,14 @@ def _not_causal(name: str, reason: str) -> LmspnError:
 
 
 def _load(name: str) -> tuple[Any, Any]:
-    """(tokenizer, model), in 32 bits and without running any code of theirs."""
-    try:
-        import transformers
-    except ImportError:
-        raise LmspnError(
-            f"hf:{name} needs transformers. Install lmspn's extra `hf`: pip install '.[hf]'."
-        ) from None
-    safely = {"trust_remote_code": False}
-    try:
-        config = transformers.AutoConfig.from_pretrained(name, **safely)
-        if (
-            config.is_encoder_decoder
-            or type(config) not in transformers.MODEL_FOR_CAUSAL_LM_MAPPING
-        ):
-            raise _not_causal(name, f"its type is {config.model_type}")
-        tokenizer = transformers.AutoTokenizer.from_pretrained(name, **safely)
-        model, loading = transformers.AutoModelForCausalLM.from_pretrained(
-            name, dtype=torch.float32, output_loading_info=True, **safely
-        )
-    except (LmspnError, MemoryError):
-        raise
-    except Exception as error:  # the hub, JSON, safetensors and tokenizers each have their own
-        reason = str(error).strip().split("\n")[0].rstrip(".")[:300]
-        raise LmspnError(
-            f"hf:{name} cannot be loaded ({reason}). Give a model's name on the Hugging Face hub, "
-            "or a folder that save_pretrained wrote; a model's own code is never run."
-        ) from None
+    """(tokenizer, model)."""
+    config = from_pretrained("AutoConfig", name)
+    from transformers import MODEL_FOR_CAUSAL_LM_MAPPING
+
+    if config.is_encoder_decoder or type(config) not in MODEL_FOR_CAUSAL_LM_MAPPING:
+        raise _not_causal(name, f"its type is {config.model_type}")
+    tokenizer = from_pretrained("AutoTokenizer", name)
+    model, loading = from_pretrained("AutoModelForCausalLM", name, output_loading_info=True)
     if missing := sorted(loading["missing_keys"]):
         raise _not_causal(name, f"it has no weights for {missing[0]}")
     if len(tokenizer) > len(model.get_input_embeddings().weight):
