@@ -3,7 +3,7 @@
 import hashlib
 import tempfile
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import chain, count
 
@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from lmspn.arrays import flatten, ranges, starts_of
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, files_in, read_lines
-from lmspn.text.sentences import END, split_sentence
+from lmspn.text.sentences import END, Text, name_of, read_sentences
 from lmspn.text.vocabulary import Vocabulary
 
 MAX_TOKENS = 2_000_000_000
@@ -47,15 +46,14 @@ def _spill(parts: Iterable[Ids]) -> Ids:
         return np.memmap(file, np.int32, "r+") if file.tell() else np.empty(0, np.int32)
 
 
-def _word_blocks(paths: Sequence[PathLike]) -> Iterator[list[str]]:
+def _word_blocks(text: Text) -> Iterator[list[str]]:
     block: list[str] = []
-    for _, line in chain.from_iterable(map(read_lines, files_in(paths))):
-        if words := split_sentence(line):
-            block += words
-            block.append(END)
-            if len(block) > _BLOCK:
-                yield block
-                block = []
+    for words in read_sentences(text):
+        block += words
+        block.append(END)
+        if len(block) > _BLOCK:
+            yield block
+            block = []
     yield block
 
 
@@ -65,24 +63,20 @@ class Corpus:
     ids: Ids  # into `words`, with a sentence end after each sentence
 
     @classmethod
-    def read(cls, text: PathLike | Sequence[PathLike], max_tokens: int = MAX_TOKENS) -> "Corpus":
-        """From files or folders, in order."""
-        paths = [text] if isinstance(text, str) or not isinstance(text, Sequence) else text
-        name = f"{paths[0]}{' and the other files' if paths[1:] else ''}"
+    def read(cls, text: Text, max_tokens: int = MAX_TOKENS) -> "Corpus":
         index: defaultdict[str, int] = defaultdict(count().__next__)
 
         def parts() -> Iterator[Ids]:
             total = 0
-            for block in _word_blocks(paths):
+            for block in _word_blocks(text):
                 if (total := total + len(block)) > max_tokens:
                     raise LmspnError(
-                        f"{name}: over this command's limit of {max_tokens:,} tokens. "
+                        f"{name_of(text)}: over this command's limit of {max_tokens:,} tokens. "
                         "Use less text."
                     )
                 yield np.fromiter(map(index.__getitem__, block), np.int32, len(block))
 
-        if not len(ids := _spill(parts())):
-            raise LmspnError(f"{name}: the text is empty. Give one sentence a line.")
+        ids = _spill(parts())
         return cls(list(index), ids)
 
     def counts(self) -> Counter[str]:

@@ -1,9 +1,13 @@
 """Special tokens, and corpora of one sentence a line."""
 
-from collections.abc import Iterator
+import os
+from collections.abc import Iterable, Iterator, Sequence
 
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, read_lines
+from lmspn.files import PathLike, files_in, read_lines
+
+# A file or folder, a list of them, or sentences: each a string or a list of words.
+Text = PathLike | Iterable[PathLike | Sequence[str]]
 
 BEGIN = "<s>"
 END = "</s>"
@@ -35,12 +39,43 @@ def split_sentence(line: str) -> list[str]:
     return words
 
 
-def read_sentences(path: PathLike) -> Iterator[list[str]]:
-    """Yield each line that has words. A file with none is an error."""
-    empty = True
-    for _, line in read_lines(path):
-        if words := split_sentence(line):
-            empty = False
-            yield words
-    if empty:
-        raise LmspnError(f"{path}: the text is empty. Give one sentence a line.")
+def _is_path(name: str) -> bool:
+    return name == "-" or (bool(name.strip(".")) and os.access(name, os.F_OK))
+
+
+def files_of(text: Text) -> list[PathLike]:
+    """The paths that a text names; none if it is sentences, which a list's first item tells."""
+    if isinstance(text, str | os.PathLike):
+        return [text]
+    first = text[0] if isinstance(text, Sequence) and text else None
+    if isinstance(first, os.PathLike) or (isinstance(first, str) and _is_path(first)):
+        return [os.fspath(path) for path in text]  # type: ignore[arg-type]
+    return []
+
+
+def name_of(text: Text) -> str:
+    """What a message calls the text."""
+    paths = files_of(text) or ["the list of sentences"]
+    return f"{paths[0]}{' and the other files' if paths[1:] else ''}"
+
+
+def _lines(text: Text) -> Iterator[str]:
+    if paths := files_of(text):
+        yield from (line for path in files_in(paths) for _, line in read_lines(path))
+        return
+    for number, sentence in enumerate(text, 1):  # type: ignore[arg-type]
+        try:
+            yield sentence if isinstance(sentence, str) else " ".join(sentence)  # type: ignore[arg-type]
+        except TypeError:
+            raise LmspnError(
+                f"sentence {number} is {sentence!r:.40}. Give a string or a list of words."
+            ) from None
+
+
+def read_sentences(text: Text) -> Iterator[list[str]]:
+    """Yield the words of each sentence that has any. A text with none is an error."""
+    words = None
+    for words in filter(None, map(split_sentence, _lines(text))):
+        yield words
+    if words is None:
+        raise LmspnError(f"{name_of(text)}: the text is empty. Give one sentence a line.")
