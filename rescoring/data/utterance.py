@@ -40,6 +40,7 @@ class Source:
     word_penalty: float | None = None
     keep_order: bool = False  # the first hypothesis is the choice, whatever the scores
     holds_ids: bool = False  # words are Kaldi's integers, read with no symbol table
+    format: str = ""  # as --format names it
     is_transcript: bool = False  # one text, or audio: its user wants text back, not a list
     is_live: bool = False  # it came down a pipe, whose writer may be waiting for the answer
 
