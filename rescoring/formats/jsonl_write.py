@@ -1,12 +1,43 @@
 """Writes each hypothesis with all its terms, as JSON Lines."""
 
 import json
+from collections.abc import Iterable
 
-from rescoring.data.results import RescoredList, Widened
+from rescoring.data.results import Rescored, RescoredLattice, Widened
+from rescoring.data.utterance import Place, TimedWord
+from rescoring.formats.chosen import chosen_timed, has_word_times
 
 
-def format_jsonl(result: RescoredList, rows: list[int], pruned: bool) -> str:
-    """One line for each hypothesis, best first."""
+def place_fields(place: Place) -> dict[str, object]:
+    start, end = place.start, place.end
+    fields = {
+        "audio": place.audio,
+        "offset": None if start is None else round(start, 3),
+        "duration": None if end is None else round(end - (start or 0.0), 3),
+        "recording": place.recording,
+        "channel": place.channel,
+    }
+    return {key: value for key, value in fields.items() if value is not None}
+
+
+def word_fields(words: Iterable[TimedWord], with_times: bool = True) -> list[dict[str, object]]:
+    return [
+        {"word": word}
+        | ({"start": round(begin, 3), "end": round(end, 3)} if with_times else {})
+        | ({} if confidence is None else {"confidence": round(confidence, 4)})
+        for word, begin, end, confidence in words
+    ]
+
+
+def format_jsonl(result: Rescored, count: int | None, of_a_lattice: int) -> str:
+    """One line for each of `count` hypotheses, best first. Only the best has `words`."""
+    is_timed = has_word_times(result.input)
+    is_voted = getattr(result.input, "votes", None) is not None
+    words = word_fields(chosen_timed(result), is_timed) if is_timed or is_voted else None
+    shared = place_fields(result.input.place)
+    if isinstance(result, RescoredLattice):
+        shared |= {"pruned": True} if result.over_budget else {}
+        result = result.as_list(count or (1 if is_voted else of_a_lattice))
     terms = result.terms
     columns = {"total": result.totals, "acoustic": terms.acoustic, "lm": result.ranking.lm(terms)}
     columns |= {"first_lm": terms.first_lm, "old_lm": terms.old_lm, "new_lm": terms.new_lm}
@@ -17,7 +48,7 @@ def format_jsonl(result: RescoredList, rows: list[int], pruned: bool) -> str:
     values |= {"n_words": terms.words.astype(int).tolist(), "n_oov": terms.oov.astype(int).tolist()}
     ranking, lines = result.ranking, []
     weights = {"lm_scale": ranking.lm_scale, "word_penalty": ranking.word_penalty}
-    for rank, row in enumerate(rows, 1):
+    for rank, row in enumerate(result.order[:count], 1):
         entry = {
             "id": result.input.id,
             "rank": rank,
@@ -26,5 +57,6 @@ def format_jsonl(result: RescoredList, rows: list[int], pruned: bool) -> str:
         entry |= {name: column[row] for name, column in values.items()} | weights
         if isinstance(result.input, Widened):
             entry["changes"] = [change._asdict() for change in result.input.changes_of(row)]
-        lines.append(json.dumps(entry | ({"pruned": True} if pruned else {}), ensure_ascii=False))
+        entry |= shared | ({"words": words} if rank == 1 and words is not None else {})
+        lines.append(json.dumps(entry, ensure_ascii=False))
     return "\n".join(lines) + "\n"

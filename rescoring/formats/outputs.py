@@ -1,95 +1,236 @@
-"""Writes results in each output format."""
+"""Chooses the output's format, refuses what it cannot hold, and writes results as they come."""
 
-import logging
-from dataclasses import dataclass, field
+import io
+import os
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property
+from itertools import count
+from operator import attrgetter
+from pathlib import Path
+from typing import IO
 
+from lmspn import overwriting
 from lmspn.errors import LmspnError
-from rescoring.data.results import Rescored, RescoredLattice
-from rescoring.engine.consensus import timed_words
-from rescoring.formats import kaldi_write, plain
-from rescoring.formats.jsonl_write import format_jsonl
-from rescoring.formats.slf import format_slf
+from lmspn.files import PathLike, write_atomically
+from rescoring.data.results import Rescored
+from rescoring.data.utterance import Lattice, NBest, Utterance
+from rescoring.formats.chosen import chosen_words, has_times, has_word_times
+from rescoring.formats.fields import Notes
 from rescoring.formats.symbols import SymbolTable
+from rescoring.formats.writers import (
+    LATTICE_NBEST,
+    WRITERS,
+    Options,
+    Part,
+    Row,
+    cue_of,
+    recording_of,
+)
 
-TRANSCRIPT_FORMATS = ("text", "trn", "ctm")
-LATTICE_FORMATS = ("slf", "kaldi", "kaldi-text")
-FORMATS = ("nbest", "jsonl", *TRANSCRIPT_FORMATS, *LATTICE_FORMATS)
-LATTICE_NBEST = 100
+__all__ = ["FORMATS", "LATTICE_NBEST", "Output", "chosen_words", "writing"]
 
-log = logging.getLogger(__name__)
+FORMATS = tuple(WRITERS)
 
-
-def chosen_words(result: Rescored, mbr: bool) -> list[str]:
-    return (
-        [timed.word for timed in timed_words(result.as_lattice(), True)] if mbr else result.best()
-    )
+_UNSAFE_IN_NAMES = {ord(c): f"%{ord(c):02X}" for c in '/\\:*?"<>|' + "".join(map(chr, range(32)))}
 
 
-@dataclass
+class _Document:
+    """One file's content. Parts wait for the last result, as they are sorted."""
+
+    def __init__(self) -> None:
+        self.ready: list[bytes] = []
+        self._header, self._numbers = "", count(1)
+        self._parts: list[Part] = []
+
+    def add(self, writer: Row, result: Rescored, options: Options) -> None:
+        if (header := writer.header(result)) != self._header:
+            self._header = header
+            self.ready.append(header.encode())
+        if writer.parts:
+            self._parts += writer.parts(result, options)
+        if writer.chunk:
+            chunk = writer.chunk(result, options)
+            self.ready.append(chunk.encode() if isinstance(chunk, str) else chunk)
+
+    def write(self, file: IO[bytes], with_parts: bool) -> None:
+        file.write(b"".join(self.ready))
+        self.ready.clear()
+        if with_parts:
+            for _, text, is_numbered in sorted(self._parts, key=attrgetter("key")):
+                file.write((f"{next(self._numbers)}\n{text}" if is_numbered else text).encode())
+            self._parts.clear()
+
+
+class Output:
+    """Made by `writing`. `format` is None until the first utterance, if that has to decide."""
+
+    def __init__(self, path: PathLike, format: str | None, options: Options, stack: ExitStack):
+        self._path, self._options, self._stack = os.fspath(path), options, stack
+        self._notes = Notes()
+        self._file: IO[bytes] | None = None
+        self._documents = defaultdict[str, _Document](_Document)  # by the name of their file
+        self._recordings: dict[str, str] = {}  # by that name in one case
+        self.format = (
+            format
+            or _by_suffix(self._path)
+            or ("nbest" if options.nbest and not options.mbr else None)
+        )
+        if self.format:
+            self._check_format()
+
+    @property
+    def _writer(self) -> Row:
+        return WRITERS[self.format or "text"]
+
+    @cached_property
+    def _is_a_stream(self) -> bool:
+        return self._path == "-" or (os.path.exists(self._path) and not os.path.isfile(self._path))
+
+    @cached_property
+    def _is_folder(self) -> bool:
+        path = Path(self._path)
+        is_new = self._path != "-" and not path.suffix and not path.exists()
+        return _names_a_folder(self._path) or (self._writer.is_of_one_recording and is_new)
+
+    def _check_format(self) -> None:
+        if self.format not in WRITERS:
+            raise LmspnError(f"unknown format {self.format!r}. Give one of {', '.join(WRITERS)}.")
+        if self._options.mbr and not self._writer.is_transcript:
+            names = ", ".join(name for name, writer in WRITERS.items() if writer.is_transcript)
+            raise LmspnError(f"--mbr gives one transcript: use --output-format {names}.")
+        if self._is_folder and not self._writer.is_of_one_recording:
+            raise LmspnError(
+                f"{self._path} is a folder. Give the output a file name, or give "
+                "--output-format srt or vtt."
+            )
+
+    def expect(self, recording: str) -> str:
+        """The name of the file that will hold a recording. Refuses it if there can be none."""
+        if not self._writer.is_of_one_recording:
+            return self._path
+        name = self._path
+        if self._is_folder:
+            stem = recording.translate(_UNSAFE_IN_NAMES)
+            name = os.path.join(
+                name, f"{'%2E' + stem[1:] if stem[0] == '.' else stem}.{self.format}"
+            )
+        if (other := self._recordings.setdefault(name.casefold(), recording)) == recording:
+            return name
+        if self._is_folder:
+            raise LmspnError(f"{other} and {recording} would share {name}. Rename one.")
+        raise LmspnError(
+            f"a file of subtitles holds one recording, but the input has {other} and {recording}. "
+            f"Give -o FOLDER/ --output-format {self.format}."
+        )
+
+    def checked(self, utterances: Iterable[Utterance]) -> Iterator[Utterance]:
+        """Refuses what cannot be written as soon as it is read, before it is scored."""
+        for utterance in utterances:
+            self._check(utterance)
+            yield utterance
+
+    def _check(self, utterance: Utterance) -> str:
+        if not self.format:
+            self.format = self._default(utterance)
+            self._check_format()
+        if self._writer.parts and not has_word_times(utterance) and _has_words(utterance):
+            if not has_times(utterance):
+                raise LmspnError(
+                    f"{utterance.id}: the input has no word times, which {self.format} needs. "
+                    "Give audio or an input with times, or use --output-format text."
+                )
+            if not (cue_of(utterance) and self._writer.is_of_one_recording):
+                self._notes.say("the input has no word times, so words share their segment's")
+        if self._writer.parts and isinstance(utterance, Lattice) and utterance.alignments:
+            self._notes.warn(
+                "Kaldi lattices have no word times of their own: these are arc times, right only "
+                "after lattice-align-words and with the model's --frame-shift",
+                utterance.id,
+            )
+        return self.expect(recording_of(utterance))
+
+    def _default(self, utterance: Utterance) -> str:
+        if (cue := cue_of(utterance)) and (self._path == "-" or _names_a_folder(self._path)):
+            return cue.kind.name
+        is_list = isinstance(utterance, NBest) and not utterance.source.is_transcript
+        return "nbest" if is_list and not self._options.mbr else "text"
+
+    def write(self, result: Rescored) -> None:
+        name = self._check(result.input)
+        document = self._documents[name]
+        document.add(self._writer, result, self._options)
+        if name == self._path:
+            is_awaited = result.input.source.is_live and self._is_a_stream
+            document.write(self._opened(), with_parts=is_awaited)
+            if is_awaited:
+                self._opened().flush()
+
+    def _opened(self) -> IO[bytes]:
+        self._file = self._file or self._stack.enter_context(write_atomically(self._path))
+        return self._file
+
+    def finish(self) -> None:
+        if not self._is_folder:
+            self._documents[self._path].write(self._opened(), with_parts=True)
+            return
+        for name in self._documents:
+            overwriting.check_output(name)
+        for name, document in self._documents.items():
+            with write_atomically(name) as file:
+                document.write(file, with_parts=True)
+
+
+def _by_suffix(path: str) -> str | None:
+    suffixes = [s[1:] for s in Path(path.lower()).suffixes if s not in (".gz", ".bz2", ".xz")]
+    return next((s for s in suffixes[-1:] if s in WRITERS and WRITERS[s].has_suffix), None)
+
+
+def _names_a_folder(path: str) -> bool:
+    return path != "-" and (path.endswith(("/", os.sep)) or os.path.isdir(path))
+
+
+def _has_words(utterance: Utterance) -> bool:
+    return any(utterance.hypotheses if isinstance(utterance, NBest) else utterance.words)
+
+
+@contextmanager
+def writing(
+    path: PathLike = "-",
+    format: str | None = None,
+    *,
+    mbr: bool = False,
+    nbest: int | None = None,
+    symbols: SymbolTable | None = None,
+    inputs: Sequence[PathLike] = (),
+) -> Iterator[Output]:
+    """Files appear only once they are complete. Subtitles may go to a folder, as RECORDING.srt.
+
+    With no `format`, the path's suffix chooses it, or else the kind of input.
+    """
+    with ExitStack() as stack:
+        output = Output(path, format, Options(mbr, nbest, symbols), stack)
+        yield output
+        output.finish()
+
+
+TRANSCRIPT_FORMATS = tuple(name for name, row in WRITERS.items() if row.is_transcript)
+
+
 class Writer:
-    format: str | None  # None: by the first result's kind
-    mbr: bool = False
-    nbest: int | None = None
-    symbols: SymbolTable | None = None
-    _header: str = ""  # the last one written
-    _ctms: dict[str, str] = field(default_factory=dict)
+    """`writing` as the command still calls it."""
+
+    def __init__(
+        self, format: str | None, mbr: bool, nbest: int | None, symbols: SymbolTable | None
+    ):
+        self._output = Output("-", format, Options(mbr, nbest, symbols), ExitStack())
+        self._output._file = self._file = io.BytesIO()
 
     def chunk(self, result: Rescored) -> bytes:
-        is_lattice, header = isinstance(result, RescoredLattice), ""
-        self.format = self.format or ("text" if is_lattice or self.mbr else "nbest")
-        if self.format == "ctm":
-            self._ctms[result.id] = self._ctm(result.as_lattice(), first=not self._ctms)
-            return b""
-        if self.format == "nbest" and plain.header(result) != self._header:
-            self._header = header = plain.header(result)
-        chunk = self._format(result)
-        return (header + chunk).encode() if isinstance(chunk, str) else chunk
+        self._output.write(result)
+        return b""
 
     def rest(self) -> bytes:
-        """What waits for the last result: sclite requires a CTM in the order of its ids."""
-        return "".join(self._ctms[id] for id in sorted(self._ctms)).encode()
-
-    def _format(self, result: Rescored) -> str | bytes:
-        id = result.input.id
-        if self.format == "text":
-            return " ".join([id, *chosen_words(result, self.mbr)]) + "\n"
-        if self.format == "trn":
-            return " ".join([*chosen_words(result, self.mbr), f"({id})"]) + "\n"
-        names = result.sentence_terms if isinstance(result, RescoredLattice) else ()
-        if self.format in LATTICE_FORMATS and names:
-            raise LmspnError(
-                f"a whole lattice cannot be written, as {names[0]} scores whole sentences only. "
-                f"Write another format, or give --weight {names[0]}=0."
-            )
-        if self.format == "slf":
-            return format_slf(result.as_lattice())
-        if self.format == "kaldi":
-            return kaldi_write.format_binary(result.as_lattice(), self.symbols)
-        if self.format == "kaldi-text":
-            return kaldi_write.format_text(result.as_lattice(), self.symbols)
-        pruned = isinstance(result, RescoredLattice) and result.over_budget
-        if isinstance(result, RescoredLattice):
-            result = result.as_list(self.nbest or LATTICE_NBEST)
-        rows = result.order[: self.nbest]
-        return (
-            plain.format_list(result, rows)
-            if self.format == "nbest"
-            else format_jsonl(result, rows, pruned)
-        )
-
-    def _ctm(self, result: RescoredLattice, first: bool) -> str:
-        lattice, words = result.input, timed_words(result, self.mbr)
-        if words and lattice.times is None:
-            raise LmspnError(
-                f"{lattice.id}: the input has no word times, which CTM needs. Give lattices with "
-                "times or alignments, or use --output-format trn."
-            )
-        if first and lattice.alignments:
-            log.warning(
-                "Kaldi lattices have no word times of their own: these are arc times, right only "
-                "after lattice-align-words and with the model's --frame-shift"
-            )
-        return "".join(
-            f"{lattice.id} 1 {begin:.2f} {end - begin:.2f} {word} {confidence:.2f}\n"
-            for word, begin, end, confidence in words
-        )
+        self._output.finish()
+        return self._file.getvalue()

@@ -1,0 +1,132 @@
+"""The table of output formats."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, NamedTuple
+
+from lmspn.errors import LmspnError
+from lmspn.text.words import units
+from rescoring.data.results import Rescored, RescoredLattice, RescoredList
+from rescoring.data.utterance import Utterance
+from rescoring.formats import kaldi_write, plain
+from rescoring.formats.captions import captions
+from rescoring.formats.chosen import chosen_timed, chosen_words
+from rescoring.formats.cues import SUBRIP, WEBVTT, Cue, Kind
+from rescoring.formats.jsonl_write import format_jsonl
+from rescoring.formats.slf import format_slf
+from rescoring.formats.symbols import SymbolTable
+
+LATTICE_NBEST = 100
+
+
+class Options(NamedTuple):
+    mbr: bool
+    nbest: int | None
+    symbols: SymbolTable | None
+
+
+class Part(NamedTuple):
+    """Something that is said at a time, and so has a place in a sorted file."""
+
+    key: Any
+    text: str
+    is_numbered: bool = False
+
+
+@dataclass(frozen=True)
+class Row:
+    """A format has either `chunk`, or `parts` if it needs times."""
+
+    chunk: Callable[[Rescored, Options], str | bytes] | None = None
+    parts: Callable[[Rescored, Options], Iterable[Part]] | None = None
+    header: Callable[[Rescored], str] = lambda _: ""  # written again whenever it changes
+    has_suffix: bool = True  # its name, as the suffix of a file, asks for it
+    is_transcript: bool = True  # it holds one text for an utterance
+    is_of_one_recording: bool = False
+
+
+def recording_of(utterance: Utterance) -> str:
+    return utterance.place.recording or utterance.id
+
+
+def cue_of(utterance: Utterance) -> Cue | None:
+    markup = getattr(utterance, "markup", None)
+    return markup if isinstance(markup, Cue) else None
+
+
+def _text(result: Rescored, options: Options) -> str:
+    return " ".join([result.id, *chosen_words(result, options.mbr)]) + "\n"
+
+
+def _trn(result: Rescored, options: Options) -> str:
+    return " ".join([*chosen_words(result, options.mbr), f"({result.id})"]) + "\n"
+
+
+def _nbest(result: Rescored, options: Options) -> str:
+    if not isinstance(result, RescoredList):
+        result = result.as_list(options.nbest or LATTICE_NBEST)
+    return plain.format_list(result, result.order[: options.nbest])
+
+
+def _jsonl(result: Rescored, options: Options) -> str:
+    return format_jsonl(result, options.nbest, LATTICE_NBEST)
+
+
+def _lattice(
+    spell: Callable[[RescoredLattice, SymbolTable | None], str | bytes], has_suffix: bool = False
+) -> Row:
+    def chunk(result: Rescored, options: Options) -> str | bytes:
+        if isinstance(result, RescoredLattice) and (names := result.sentence_terms):
+            raise LmspnError(
+                f"a whole lattice cannot be written, as {names[0]} scores whole sentences only. "
+                f"Write another format, or give --weight {names[0]}=0."
+            )
+        return spell(result.as_lattice(), options.symbols)
+
+    return Row(chunk, has_suffix=has_suffix, is_transcript=False)
+
+
+def _ctm(result: Rescored, options: Options) -> Iterable[Part]:
+    """In the order that sclite requires."""
+    recording, channel = recording_of(result.input), result.input.place.channel or "1"
+    for word, begin, end, confidence in chosen_timed(result, options.mbr):
+        if units(word):
+            line = f"{recording} {channel} {begin:.2f} {round(end, 2) - round(begin, 2):.2f} {word}"
+            yield Part((recording, channel, begin), f"{line} {confidence or 0:.2f}\n")
+
+
+def _cues(kind: Kind, result: Rescored, options: Options) -> Iterable[Part]:
+    def part(key: int, start: int, end: int, text: str) -> Part:
+        times = " --> ".join(map(kind.times.ms_to_timestamp, (start, end)))
+        return Part(key, f"{times}\n{text}\n\n", is_numbered=kind is SUBRIP)
+
+    if cue := cue_of(result.input):
+        text = cue.saying(chosen_words(result, options.mbr), kind)
+        if cue.kind is kind:
+            return [Part(0, cue.head + text + cue.tail)]
+        return [part(0, cue.start, cue.end, text)]
+    made = captions(chosen_timed(result, options.mbr), result.input.place.end)
+    return [part(start, start, end, kind.escape(text)) for start, end, text in made]
+
+
+def _subtitles(kind: Kind) -> Row:
+    def header(result: Rescored) -> str:
+        cue = cue_of(result.input)
+        return cue.header if cue and cue.kind is kind else kind.header
+
+    return Row(parts=partial(_cues, kind), header=header, is_of_one_recording=True)
+
+
+WRITERS = {
+    "nbest": Row(_nbest, header=plain.header, has_suffix=False, is_transcript=False),
+    "jsonl": Row(_jsonl, is_transcript=False),
+    "text": Row(_text, has_suffix=False),
+    "trn": Row(_trn),
+    "ctm": Row(parts=_ctm),
+    "srt": _subtitles(SUBRIP),
+    "vtt": _subtitles(WEBVTT),
+    "slf": _lattice(lambda result, _: format_slf(result), has_suffix=True),
+    "kaldi": _lattice(kaldi_write.format_binary),
+    "kaldi-text": _lattice(kaldi_write.format_text),
+}
