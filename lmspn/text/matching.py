@@ -6,7 +6,7 @@ vocabulary, so no rule applies to a model that does not follow it.
 
 import re
 import unicodedata
-from contextlib import suppress
+from collections.abc import Iterable
 from functools import cached_property, lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
@@ -14,12 +14,16 @@ from typing import NamedTuple
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.text.sentences import UNSEEN, is_unknown_marker
-from lmspn.text.words import UNSPACED, fold
+from lmspn.text.words import UNSPACED, fold, spoken
 
 _CLITIC = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+([.,:/-]\d+)*")
 _JOINERS = re.compile(r"[-/\u2010-\u2015]+")
 _MAX_WORD_LENGTH = 200  # anything longer is no word; it is scored as unknown
+_RECASED = "letter case"
+# Nats. In earnings calls, a word that was seen once comes again in another case one time in 18.
+_CASE_COST = 3.0
+_MIN_CAPITALISED = 0.01  # of a cased model's words; prose has about 0.15
 
 
 class Spelling(NamedTuple):
@@ -45,10 +49,23 @@ def in_model_case(model: LanguageModel, word: str) -> str | None:
     return next(filter(model.has_seen, _cases(word)), None)
 
 
+def has_both_cases(words: Iterable[str]) -> bool:
+    """Whether the case of these words means something. Markers such as <unk> do not tell."""
+    text = "".join(filter(None, map(spoken, filterfalse(is_unknown_marker, words))))
+    return text != text.lower() and not text.replace("ß", "").isupper()
+
+
 class Matcher:
     def __init__(self, model: LanguageModel) -> None:
         self._model = model
         self.spell = lru_cache(maxsize=1 << 18)(self._spell)
+
+    def case_cost(self, word: str) -> float:
+        """Nats to take from the score of a word that a cased model has only in another case.
+
+        It applies only to input that `has_both_cases`.
+        """
+        return _CASE_COST if _RECASED in self.spell(word).rules and self._is_cased else 0.0
 
     def _spell(self, word: str) -> Spelling:
         # A decoder's <unk> is one word that it could not name, not all unknown words at once.
@@ -78,21 +95,32 @@ class Matcher:
         return Spelling((word,))
 
     def _as_seen(self, word: str) -> Spelling | None:
-        if (found := in_model_case(self._model, word)) is not None:
-            return Spelling((found,), frozenset() if found == word else frozenset({"letter case"}))
-        if found := next(filter(None, map(self._variants.get, _cases(word))), None):
-            return Spelling((found,), frozenset({"Unicode variants"}))
-        return None
+        rules = set()
+        if (found := in_model_case(self._model, word)) is None:
+            if (found := next(filter(None, map(self._variants.get, _cases(word))), None)) is None:
+                return None
+            rules.add("Unicode variants")
+        if found != word and fold(found, keep_case=True) != word:
+            rules.add(_RECASED)
+        return Spelling((found,), frozenset(rules))
+
+    def _words(self) -> Iterable[str]:
+        try:
+            return self._model.words()
+        except LmspnError:  # a KenLM binary may lack its list of words
+            return ()
+
+    @cached_property
+    def _is_cased(self) -> bool:
+        words = list(self._words())
+        capitalised = sum(word[:1].isupper() and word[1:].islower() for word in words)
+        return capitalised > _MIN_CAPITALISED * len(words)
 
     @cached_property
     def _variants(self) -> dict[str, str]:
         """The model's words that are not plain, by their plain form."""
-        variants: dict[str, str] = {}
-        with suppress(LmspnError):  # a KenLM binary may lack its list of words
-            for word in sorted(filterfalse(str.isascii, self._model.words())):
-                if (plain := fold(word, keep_case=True)) != word:
-                    variants.setdefault(plain, word)
-        return variants
+        words = sorted(filterfalse(str.isascii, self._words()), reverse=True)
+        return {plain: word for word in words if (plain := fold(word, keep_case=True)) != word}
 
     def _some(self, word: str) -> list[Spelling]:
         return [self.spell(word)] if word else []
