@@ -8,8 +8,6 @@ import pytest
 
 import rescoring
 from lmspn import LmspnError
-from lmspn.files import read_lines
-from rescoring.formats.json_lists import read_references, read_results
 from tests.helpers import DATA, best, hypotheses, refusal, run, write
 
 
@@ -24,12 +22,13 @@ def lists(path):
     }
 
 
+def results(path, references=False):
+    found = rescoring.read(path, expects_text=True, references=references)
+    return {u.id: " ".join(u.first_pass()) for u in found}
+
+
 def references(path):
-    return dict(read_references(read_lines(path), path))
-
-
-def results(path):
-    return dict(read_results(read_lines(path), path))
+    return results(path, references=True)
 
 
 def rows(text_key, score_key, *scores):
@@ -203,7 +202,6 @@ def test_sources(source, documents, expected):
         [{"id": "u", "input": ["u.wav"], "result": {"alternatives": OBJECTS}}],
         [{"audio_filepath": "u.wav", "text": "ref", "result": {"alternatives": OBJECTS}}],
         [{"id": "u", "final": False, "hyps": ["a"]}, {"id": "u", "final": True, "hyps": OBJECTS}],
-        [{"id": "u", "final": False, "hyps": OBJECTS}],
         [{"id": "u", **row, "changes": [{"text": "x"}]} for row in OBJECTS],
     ],
 )
@@ -234,7 +232,7 @@ def test_a_nemo_result_is_never_its_reference():
     path = saved(line | {"pred_text": "a"})
     assert (references(path), results(path), best(path)) == ({"u": "a b"}, {"u": "a"}, {"u": "a"})
     assert "at most a reference" in refusal("rescore", saved(line))
-    with pytest.raises(LmspnError, match="only some records"):
+    with pytest.raises(LmspnError, match="v has no hypotheses"):
         results(saved(line | {"pred_text": "a"}, line | {"audio_filepath": "v.wav"}))
 
 

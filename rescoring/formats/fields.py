@@ -17,6 +17,7 @@ from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Place, Source,
 Lines = Iterable[tuple[int, str]]
 
 TOTALS = Source(FirstPass.TOTAL)
+TRANSCRIPT = Source(FirstPass.TOTAL, is_transcript=True)
 
 _NOWHERE = Place()
 _RESPELT_SCORE = re.compile(r"-\d+,(\d{1,2}|\d{4,})|\u2212\d[\d.,]*")
@@ -65,7 +66,7 @@ def transcript(
 ) -> NBest:
     """A list of one, with a score of 0."""
     timed = [word for word in timed if not is_silent(word.word)]
-    return replace(NBest.of(id, TOTALS, [(words, 0.0, 0.0)]), place=place, timed=timed)
+    return replace(NBest.of(id, TRANSCRIPT, [(words, 0.0, 0.0)]), place=place, timed=timed)
 
 
 def split_rows(lines: Lines) -> Iterator[tuple[int, list[str]]]:

@@ -5,18 +5,34 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from lmspn.errors import LmspnError
+from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike
 from rescoring.data.utterance import Lattice, NBest, Utterance
-from rescoring.formats import ctm, espnet, json_lists, kaldi, nemo, plain, slf, srilm, transcripts
-from rescoring.formats.fields import TOTALS, parse_score
+from rescoring.formats import (
+    ctm,
+    espnet,
+    json_lists,
+    kaldi,
+    nemo,
+    plain,
+    slf,
+    srilm,
+    subtitles,
+    toolkits,
+    transcripts,
+)
+from rescoring.formats.fields import TOTALS, parse_score, transcript
 from rescoring.formats.reading import Placed, Reading
 from rescoring.formats.symbols import SymbolTable
 
 # The first that fits takes a file or folder, so the least particular come last.
 _TABLE = (
     espnet.FORMAT,
-    json_lists.FORMAT,
+    subtitles.VTT,
+    subtitles.SRT,
+    *json_lists.FORMATS,
+    toolkits.WENET,
+    toolkits.ICEFALL,
     slf.FORMAT,
     srilm.FORMAT,
     kaldi.NBEST,
@@ -44,26 +60,34 @@ def read(
     manifest: PathLike | None = None,
     frame_shift: float = 0.01,
     expects_text: bool = False,
+    references: bool = False,
 ) -> Iterator[Utterance]:
     """The lists and lattices in some files, folders or `-`.
 
     `words` is Kaldi's symbol table, `manifest` NeMo's, and `frame_shift` the seconds in a frame
     of a Kaldi alignment. With `expects_text`, a file that could be `id words` is read as that.
+    With `references`, one that holds both results and references gives the references.
     """
     if format not in (None, *FORMATS):
         raise LmspnError(f"unknown format {format!r}. The formats are {', '.join(FORMATS)}.")
     symbols = words if words is None or isinstance(words, SymbolTable) else SymbolTable(words)
-    reading = Reading(_TABLE, format, symbols, manifest, frame_shift, expects_text)
+    reading = Reading(_TABLE, format, symbols, manifest, frame_shift, expects_text, references)
     seen: set[str] = set()
     for path in inputs:
         for name, utterance in _placed(path, reading):
-            if utterance.id in seen:
-                raise LmspnError(
-                    f"{name}: utterance {utterance.id} appears twice, or its lines are not "
-                    "adjacent. Give each id once, its lines together (sort -s -k1,1)."
-                )
-            seen.add(utterance.id)
-            yield utterance
+            if utterance.id not in seen:
+                seen.add(utterance.id)
+                yield utterance
+                continue
+            error = LmspnError(
+                f"{name}: utterance {utterance.id} appears twice, or its lines are not adjacent. "
+                "Give each id once, its lines together."
+                + " For lines with no ids, lmspn-wer has --no-ids."
+                * expects_text
+            )
+            if not utterance.source.is_live:
+                raise error
+            skip(error)
     if not seen:
         raise LmspnError(
             f"{', '.join(map(str, inputs))}: the input is empty; it has no utterances."
@@ -90,9 +114,11 @@ def _checked(utterance: object) -> Utterance:
 
 def list_of(id: str, hypotheses: Hypotheses) -> NBest:
     """From one text, or from (text, total score) pairs. No pairs are silence."""
+    if isinstance(hypotheses, str):
+        return transcript(id, hypotheses.split())
     where = f"utterance {id}: " if id else ""
     try:
-        pairs = [(hypotheses, 0.0)] if isinstance(hypotheses, str) else list(hypotheses)
+        pairs = list(hypotheses)
         if any(isinstance(pair, str | Mapping) for pair in pairs):
             raise TypeError
         rows = [

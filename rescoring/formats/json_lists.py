@@ -1,205 +1,201 @@
-"""JSON as lists, references or results. All three give an utterance the same id."""
+"""JSON as lists, or as their references. Both give an utterance the same id."""
 
 import re
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
-from itertools import groupby
-from pathlib import PurePath
-from typing import TypeVar
+from functools import partial
+from itertools import chain
+from typing import Any
 
-from lmspn.errors import LmspnError
-from lmspn.files import PathLike
-from rescoring.data.utterance import NBest, Place
-from rescoring.formats.fields import Lines, Notes, clean_id, id_from_name
-from rescoring.formats.json_documents import documents
-from rescoring.formats.json_generic import Finder
-from rescoring.formats.json_records import Record, as_entry
-from rescoring.formats.json_scores import as_list, texts_of
-from rescoring.formats.json_sources import MANIFEST, SOURCES
-from rescoring.formats.reading import File, Format
-
-T = TypeVar("T")
+from lmspn.errors import LmspnError, skip
+from lmspn.files import PathLike, open_binary
+from rescoring.data.utterance import NBest, Place, TimedWord
+from rescoring.formats.fields import transcript
+from rescoring.formats.json_dialects import DIALECTS, NEMO, NEUTRAL, RESULT, Dialect
+from rescoring.formats.json_documents import documents, get, has, number, objects
+from rescoring.formats.json_names import Namer, without_counters
+from rescoring.formats.json_records import Documents, Finder, Record, choose, continues, span_of
+from rescoring.formats.json_scores import SCORES, Scores, words_of
+from rescoring.formats.reading import File, Format, Reading
 
 _OPENING = re.compile(r'\s*(\{\s*("|\}\s*($|\{)|$)|\[\s*([{\]]|$))')
 
 
-def is_json(first_line: str) -> bool:
-    return bool(_OPENING.match(first_line))
+def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
+    reading = file.reading
+    dialect, found = (
+        (dialect, documents(file)) if dialect else choose(documents(file), file.is_live)
+    )
+    if not reading.wants_references:
+        title = dialect.title and f"JSON as {dialect.title} writes it"
+        reading.notes.say(f"reading {title or 'generic JSON'}")
+    scores, lone_texts = Scores(dialect, reading.notes), dict[bool, str]()
+
+    def convert(record: Record, id: str) -> NBest | None:
+        where = f"{record.place}: utterance {id}"
+        try:
+            if reading.wants_references:
+                nbest = _reference(record, dialect)
+            else:
+                _check_lone_text(record, id, lone_texts)
+                nbest = _result(record, where, scores, reading)
+        except LmspnError as error:
+            file.reject(LmspnError(f"{where}: {error}"))
+            return None
+        start, end = (t and round(t + record.shift, 7) for t in (record.start, record.end))
+        start = record.shift if start == 0 else start
+        return replace(
+            nbest, place=Place(record.recording, record.channel, start, end, record.audio)
+        )
+
+    for id, nbest in Namer(file, dialect).named(_batches(file, dialect, found), convert):
+        if nbest:
+            yield replace(nbest, id=id)
 
 
-def _read(file: File) -> Iterator[NBest]:
-    notes = file.reading.notes
+FORMATS = (
+    Format(
+        "json",
+        _read,
+        lambda file: any(map(_OPENING.match, file.content[:2])),
+        announces_itself=True,
+    ),
+    *(Format(d.name, partial(_read, dialect=d), announces_itself=True) for d in DIALECTS),
+)
 
-    def convert(id: str, record: Record) -> NBest:
-        place, source = f"{record.place}: utterance {id}", record.source
-        if record.hypotheses is None:
-            raise LmspnError(
-                f"{place}: no hypotheses, at most a reference. Give the recogniser's output, and "
-                "references with --ref."
+
+def read_ids(path: PathLike, reading: Reading) -> list[str]:
+    with open_binary(path) as stream:
+        file = File(path, stream, reading)
+        return [
+            id
+            for id, _ in Namer(file, NEMO).named(
+                _batches(file, NEMO, documents(file)), lambda *_: None
             )
-        notes.say(f"reading JSON as {source.name} writes it" if source else "reading generic JSON")
-        nbest = as_list(id, record.hypotheses, place, notes, source.means if source else ())
-        if source and not (source.segmented or record.id or record.audio):
-            nbest = replace(nbest, place=Place(nbest.id))
-        return nbest.as_ranked() if source and source.keep_order else nbest
-
-    for id, nbest in _named(file.lines, file.path, convert, notes):
-        yield nbest if id == nbest.id else replace(nbest, id=id)
+        ]
 
 
-FORMAT = Format("json", _read, lambda file: is_json(file.content[0]))
+def _reference(record: Record, dialect: Dialect) -> NBest:
+    if record.reference is None:
+        raise LmspnError(
+            f"no `{'text' if dialect is NEMO else 'reference'}` to use as reference. Add it."
+        )
+    return transcript("", words_of(record.reference))
 
 
-def read_ids(lines: Lines, path: PathLike) -> list[str]:
-    return [id for id, _ in _named(lines, path, lambda *_: None, Notes())]
+def _check_lone_text(record: Record, id: str, seen: dict[bool, str]) -> None:
+    """Where some records have `text` beside their hypotheses, a lone one is a reference too."""
+    segment = record.segment
+    if record.reference is not None or record.is_listed:
+        is_lone = not (record.is_listed or get(segment, RESULT) is not None)
+        if get(segment, NEUTRAL, str) is not None and not (is_lone and has(segment, SCORES)):
+            seen.setdefault(is_lone, id)
+    if len(seen) > 1:
+        raise LmspnError(
+            f"utterance {seen.pop(True)} has no hypotheses, only the `text` that other records "
+            "have beside theirs. Recognise it again, or remove the record."
+        )
 
 
-def read_references(lines: Lines, path: PathLike) -> Iterator[tuple[str, str]]:
-    """(id, reference text)."""
-
-    def convert(id: str, record: Record) -> str:
-        if record.reference is None:
-            key = "text" if record.source is MANIFEST else "reference"
-            raise LmspnError(
-                f"{record.place}: utterance {id} has no `{key}` to use as reference. Add it."
-            )
-        return " ".join(texts_of([{"text": record.reference}], record.place)[0])
-
-    return _named(lines, path, convert, Notes())
-
-
-def read_results(lines: Lines, path: PathLike) -> Iterator[tuple[str, str]]:
-    """(id, the recogniser's best text)."""
-    notes, kinds = Notes(), set()
-
-    def convert(id: str, record: Record) -> str:
-        place, hypotheses = f"{record.place}: utterance {id}", record.hypotheses
-        kinds.add(hypotheses is None)
-        if hypotheses is None:
-            if record.source is not MANIFEST or record.reference is None:
-                raise LmspnError(f"{place}: no result. Give the recogniser's output.")
-            notes.warn("no `pred_text`; taking `text` as the result", place)
-            hypotheses = [record.reference]
-        if len(kinds) > 1:
-            raise LmspnError(f"{place}: only some records have `pred_text`. Give it to all.")
-        choices = (hypotheses or [""]) if record.best is None else [record.best]
-        return " ".join(texts_of(list(map(as_entry, choices)), place)[0])
-
-    return _named(lines, path, convert, notes)
+def _result(record: Record, where: str, scores: Scores, reading: Reading) -> NBest:
+    hypotheses, segment, dialect = record.hypotheses, record.segment, scores.dialect
+    if reading.expects_text and dialect is NEMO:
+        if get(segment, "predText") is not None:  # its choice, whatever its beams
+            hypotheses = [segment]
+        elif hypotheses is None and record.reference is not None:
+            reading.notes.warn("no `pred_text`; taking `text` as the result", where)
+            hypotheses = [{"text": record.reference}]
+    if hypotheses is None:
+        raise LmspnError(
+            "no hypotheses, at most a reference. Give the recogniser's output, and references "
+            "with --ref."
+        )
+    nbest = scores.as_list(hypotheses, where)
+    if not record.is_listed and len(hypotheses) == 1 and "rank" not in segment:
+        nbest = replace(nbest, source=replace(nbest.source, is_transcript=True))
+    pieces = objects(hypotheses and hypotheses[0], dialect.words) or objects(segment, dialect.words)
+    return replace(nbest, timed=list(_timed(pieces, dialect, record.shift))) if pieces else nbest
 
 
-def _records(lines: Lines, name: PathLike) -> Iterator[Record]:
-    finder = Finder(SOURCES)
-    roles: dict[bool | None, Record] = {}
-    try:
-        for place, document in documents(lines, name):
-            try:
-                records = finder.records(document)
-            except LmspnError as error:
-                raise LmspnError(f"{place}: {error}") from None
-            for record in records:
-                record.place = place
-                roles.setdefault(record.text_is_result, record)
-                if (lone := roles.get(True)) and False in roles:
-                    raise LmspnError(
-                        f"{lone.place}: utterance {lone.id or lone.audio}: no hypotheses, only the "
-                        "`text` that other records have beside theirs. Recognise it again, or "
-                        "remove the record."
-                    )
-                yield record
-    except RecursionError:
-        raise LmspnError(f"{name}: the JSON is nested too deeply. Flatten it.") from None
+def _timed(pieces: list[Any], dialect: Dialect, shift: float) -> Iterator[TimedWord]:
+    """The words of a piece that has several share its time equally."""
+    for piece in pieces:
+        if inner := objects(piece, "words"):
+            yield from _timed(inner, dialect, shift)
+            continue
+        start, end = span_of(piece, dialect)
+        piece = piece | next(iter(objects(piece, "alternatives")), {})
+        words = words_of(get(piece, "punctuatedWord word text content", str) or "")
+        if start is None and end is None:
+            continue
+        start = (start or 0.0) + shift  # proto3 leaves out a 0
+        step = (start if end is None else end + shift) - start
+        confidence = number(get(piece, "confidence conf probability score"))
+        for index, word in enumerate(words):
+            times = (round(start + step * n / len(words), 7) for n in (index, index + 1))
+            yield TimedWord(word, next(times), next(times), confidence)
 
 
-def _final(records: Iterable[Record], notes: Notes) -> Iterator[Record]:
-    """Skips a stream's drafts, but for the last of an id, or of a file, that has nothing else."""
+def _batches(file: File, dialect: Dialect, found: Documents) -> Iterable[Iterable[Record]]:
+    """Records that can be named together: a whole file's, or as many as a stream has ready."""
+    batches = _finals(file, _with_rows_joined(file, Finder(dialect), found))
+    return batches if file.is_live else [without_counters(chain.from_iterable(batches))]
+
+
+def _with_rows_joined(file: File, finder: Finder, found: Documents) -> Iterator[list[Record]]:
+    """Each document's records, but a list of rows only once it has ended."""
+    row: Record | None = None
+    for place, document in found:
+        if row and continues(row, document):
+            continue
+        try:
+            records = finder.required(document)
+        except (LmspnError, RecursionError) as error:
+            records = []
+            file.reject(LmspnError(f"{place}: {error}"))
+        batch = [row] if row else []
+        for record in records:
+            record.place = place
+            is_sibling = batch and batch[-1].parent == record.parent and batch[-1].id == record.id
+            if not (is_sibling and continues(batch[-1], record.segment)):
+                batch.append(record)
+        may_go_on = batch and (not file.is_live or has(batch[-1].segment, f"rank {SCORES}"))
+        row = batch.pop() if may_go_on and batch[-1].is_row else None
+        yield batch
+    yield [row] if row else []
+
+
+def _finals(file: File, batches: Iterable[list[Record]]) -> Iterator[list[Record]]:
+    """Without a stream's drafts and events. One that has only events is silence."""
     drafts: dict[str | None, Record] = {}
     done: set[str | None] = set()
-    for record in records:
-        name = record.id or record.audio
-        if record.is_partial:
-            notes.say("skipping partial results and status messages")
-            drafts[name if record.hypotheses else None] = record
-        else:
-            done |= {name, None}
-            yield record
+    for batch in batches:
+        for record in batch:
+            name = None if record.may_be_counter else record.id or record.audio
+            if not record.is_draft:
+                done |= {name, None}
+            elif name not in drafts or not drafts[name].hypotheses:
+                drafts[name] = record
+        yield [record for record in batch if not record.is_draft]
     for name, draft in drafts.items():
-        if name not in done and (name or len(drafts) == 1):
-            notes.warn("no final result follows this one", draft.place, once=False)
-            yield draft
-
-
-def _utterances(records: Iterable[Record]) -> Iterator[Record]:
-    """Joins the rows of a list, and numbers the timed parts that share one id."""
-    for key, run in groupby(records, lambda r: r.id or (r.audio and (r.audio, r.start))):
-        if not key:
-            yield from run
+        if name in done:
             continue
-        group = list(run)
-        if len(group) > 1 and all(record.is_row for record in group):
-            rows = [row for record in group for row in record.hypotheses or ()]
-            ranks = [str(row["rank"]) for row in rows if "rank" in row]
-            if ranks.count("1") < 2:  # else two lists, whose shared id is refused later
-                own = {record.reference for record in group}
-                reference = group[0].reference if len(own) == 1 else None
-                group = [replace(group[0], hypotheses=rows, reference=reference)]
-        elif 1 < len(group) == len({record.start for record in group} - {None}):
-            group = [replace(r, segment=r.segment or n) for n, r in enumerate(group, 1)]
-        yield from group
+        if any(get(one, f"{NEUTRAL} partial") for one in draft.hypotheses or ()):
+            skip(f"{draft.place}: no final result follows this draft. Was the stream cut short?")
+        elif not done:
+            draft.hypotheses = []
+            done.add(name)
+            yield [draft]
 
 
-def _names(record: Record) -> list[str]:
-    """The ids that a record may take, shortest first."""
-    part = f"-{record.segment}" if record.segment else ""
-    if record.id:
-        within = [f"{PurePath(record.parent).stem}-{record.id}"] if record.parent else []
-        return [clean_id(name + part) for name in (record.id, *within)]
-    audio, offset = PurePath(record.audio or ""), f"-{record.start}" if record.start else ""
-    names = [audio.stem, audio.stem + offset, str(audio) + offset]
-    return [clean_id(name + part) for name in names[_is_manifest_line(record) :]]
+def is_json(line: str) -> bool:
+    return bool(_OPENING.match(line))
 
 
-def _is_manifest_line(record: Record) -> bool:
-    return record.source is MANIFEST and len(record.hypotheses or ()) < 2
+def read_results(lines: Any, path: PathLike, references: bool = False) -> Iterator[tuple[str, str]]:
+    file = File(path, None, Reading((), None, None, None, 0, True, references))  # type: ignore[arg-type]
+    file._text, file.is_live = ([(n, line + "\n") for n, line in lines], ()), False
+    return ((nbest.id, " ".join(nbest.first_pass())) for nbest in _read(file))
 
 
-def _named(
-    lines: Lines, name: PathLike, convert: Callable[[str, Record], T], notes: Notes
-) -> Iterator[tuple[str, T]]:
-    """Streams until a record's id depends on whether a later one collides with it."""
-    waiting: list[tuple[list[str], str, T]] = []
-    unnamed, all_manifest = 0, True
-    seen: set[str] = set()
-
-    def unique(id: str, place: str) -> str:
-        if id in seen:
-            raise LmspnError(
-                f"{place}: utterance {id} appears twice, or its lines are not adjacent. Give each "
-                "record an `id` of its own."
-            )
-        seen.add(id)
-        return id
-
-    for record in _utterances(_final(_records(lines, name), notes)):
-        if record.id or record.audio:
-            names = _names(record)
-        else:
-            unnamed += 1
-            names = [
-                str(unnamed) if record.source is MANIFEST else f"{id_from_name(name)}-{unnamed}"
-            ]
-        all_manifest &= _is_manifest_line(record)
-        if waiting or len(names) > 1:
-            waiting.append((names, record.place, convert(names[0], record)))
-        else:
-            yield unique(names[0], record.place), convert(names[0], record)
-    for _ in range(2):
-        counts = Counter([*seen, *(names[0] for names, _, _ in waiting)])
-        # In a manifest, one collision turns every name into its path.
-        lengthen_all = all_manifest and max(counts.values(), default=0) > 1
-        for names, _place, _value in waiting:
-            if len(names) > 1 and (lengthen_all or counts[names[0]] > 1):
-                del names[0]
-    for names, place, value in waiting:
-        yield unique(names[0], place), value
+read_references = partial(read_results, references=True)

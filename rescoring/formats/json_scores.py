@@ -2,7 +2,8 @@
 
 import math
 import re
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -12,104 +13,142 @@ from lmspn.errors import LmspnError
 from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Source
 from rescoring.engine.weights import check_weight
 from rescoring.formats.fields import Notes, parse_score
-from rescoring.formats.json_records import TEXT, Entry, as_entry, first, objects
+from rescoring.formats.json_dialects import LIST, TEXT, Dialect, Object
+from rescoring.formats.json_documents import get, keys
 
-_ACOUSTIC = ("acoustic", "acoustic_score", "am_score", "am", "acoustic_scores", "am_scores")
-_LM = ("lm", "lm_score", "lm_scores")
-TOTAL_LISTS = ("scores", "logprobs")
-_TOTAL = (
-    *("score", "total", "total_score", "logprob", "log_prob", "sum_logprob", "sequence_score"),
-    *(*TOTAL_LISTS, "sum_logprobs"),
-)
-_MEANS = ("avg_logprob", "avg_logprobs", "mean_logprob", "sequences_scores", "sequences_score")
-_CONFIDENCE = ("confidence", "confidences")
-SCORES = (*_ACOUSTIC, *_LM, *_TOTAL, *_MEANS, *_CONFIDENCE)
+_ACOUSTIC = "acoustic acousticScore amScore am acousticScores amScores"
+_LM = "lm lmScore lmScores"
+_TOTAL = "score total totalScore logProb sumLogprob sequenceScore scores logprobs sumLogprobs"
+_MEANS = "avgLogprob avgLogprobs meanLogprob sequencesScores sequencesScore"
+_CONFIDENCE = "confidence confidences"
+SCORES = f"{_ACOUSTIC} {_LM} {_TOTAL} {_MEANS} {_CONFIDENCE}"
+
+_COST = re.compile("cost|loss|nll")
+_SCORE_LIKE = re.compile(f"score|log_?(p|l)|likelihood|prob|posterior|conf|{_COST.pattern}")
 _MIN_CONFIDENCE = 1e-6
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-def texts_of(entries: list[Entry], place: str) -> list[list[str]]:
-    """A `text` that differs among the hypotheses is theirs; else it may be the reference."""
-    differs = len({first(entry, ("text",), str) for entry in entries}) > 1
-    keys = ("text", *TEXT) if differs else TEXT
-    return [_words(first(entry, keys, str | list), place) for entry in entries]
+def is_score(key: str) -> bool:
+    return bool(_SCORE_LIKE.search(key))
 
 
-def _words(text: Any, place: str) -> list[str]:
+def with_numbers(hypotheses: list[Any], segment: Object) -> list[Object]:
+    """Each hypothesis as an object, with its number from each list beside the hypotheses."""
+    entries = [one if isinstance(one, dict) else _as_object(one) for one in hypotheses]
+    beside = {}
+    for key, values in segment.items():
+        if key == "length_penalty":
+            beside[key] = [values] * len(entries)
+        elif not isinstance(values, list) or key in keys(f"{TEXT} {LIST} input tokens"):
+            continue
+        elif len(values) != len(entries) and key in keys(SCORES):
+            raise LmspnError(f"`{key}` has not one score for each hypothesis. Give each its own.")
+        elif len(values) == len(entries) and not any(isinstance(v, dict | list) for v in values):
+            beside[key] = values
+    if not beside:
+        return entries
+    return [{key: own[row] for key, own in beside.items()} | e for row, e in enumerate(entries)]
+
+
+def _as_object(hypothesis: Any) -> Object:
+    is_pair = isinstance(hypothesis, list) and len(hypothesis) == 2
+    return {"text": hypothesis[0], "score": hypothesis[1]} if is_pair else {"text": hypothesis}
+
+
+def words_of(text: Any) -> list[str]:
     if isinstance(text, list):  # of words, bare or as objects
-        parts = [
-            one.get("word") if one else word for one, word in zip(objects(text), text, strict=True)
-        ]
-        text = " ".join(map(str, parts)) if all(isinstance(part, str) for part in parts) else None
-    if text is None:
-        raise LmspnError(f"{place}: a hypothesis needs its words as a string under `text`.")
+        parts = [get(word, "word text") if isinstance(word, dict) else word for word in text]
+        text = " ".join(parts) if all(isinstance(part, str) for part in parts) else None
+    if not isinstance(text, str):
+        raise LmspnError("a hypothesis needs its words as a string under `text`.")
     if _NOT_TEXT.search(text):
-        raise LmspnError(f"{place}: a text has a NUL or half of a surrogate pair. Remove it.")
-    return str(text).split()
+        raise LmspnError("a text has a NUL or half of a surrogate pair. Remove it.")
+    return text.split()
 
 
-def as_list(
-    id: str, hypotheses: list[Any], place: str, notes: Notes, mean_keys: tuple[str, ...]
-) -> NBest:
-    entries = [as_entry(hypothesis) for hypothesis in hypotheses or [""]]
-    texts = texts_of(entries, place)
-    present = {key for entry in entries for key in entry}
+@dataclass
+class Scores:
+    """Of one file."""
 
-    def column(keys: tuple[str, ...], required: bool = True) -> list[float] | None:
-        used = [key for key in keys if key in present]
-        values = [first(entry, used) for entry in entries] if used else [None]
-        if None not in values:
-            return [parse_score(str(value), place) for value in values]
-        if required and any(value is not None for value in values):
-            raise LmspnError(f"{place}: only some hypotheses have `{used[0]}`. Give it to all.")
-        return None
+    dialect: Dialect
+    notes: Notes
+    _other: str = ""  # a key of the user's own, once it is seen to order a list
 
-    def summed(means: list[float]) -> list[float]:
-        if any(entry.get("length_penalty") != 0 for entry in entries):
-            notes.say("the scores are means per token: multiplying each by its length")
-        rows = zip(means, entries, texts, strict=True)
-        return [mean * _length(entry, words, place) for mean, entry, words in rows]
+    def as_list(self, entries: list[Object], place: str) -> NBest:
+        entries = entries or [{"text": ""}]
+        present = set().union(*entries)
+        # A `text` that differs among the hypotheses is theirs; else it may be the reference.
+        differs = any(entry.get("text") != entries[0].get("text") for entry in entries)
+        names = " ".join(key for key in keys("text " * differs + TEXT) if key in present)
+        texts = [words_of(get(entry, names, str | list)) for entry in entries]
 
-    kind, lm = FirstPass.TOTAL, [0.0] * len(entries)
-    acoustic, own_lm = column(_ACOUSTIC), column(_LM)
-    if means := column(mean_keys):
-        scores = summed(means)
-    elif acoustic and own_lm:
-        kind, scores, lm = FirstPass.LM, acoustic, own_lm
-    elif totals := column(_TOTAL):
-        scores = totals
-    elif means := column(_MEANS):
-        scores = summed(means)
-    elif acoustic:
-        kind, scores = FirstPass.NO_LM, acoustic
-    elif (given := column(_CONFIDENCE, required=False)) and not all(0 <= c <= 1 for c in given):
-        notes.say("`confidence` is outside 0 to 1: taking it as a log score")
-        scores = given
-    elif given and all(given[:2]):  # Google gives 0 for "not set"
-        notes.say("taking the log of `confidence` as the score")
-        scores = [math.log(max(confidence, _MIN_CONFIDENCE)) for confidence in given]
-    else:
-        if len(entries) > 1:
-            notes.warn("no scores; taking 0, -1, -2, ... by rank", place)
-        scores = [0.0 - rank for rank in range(len(entries))]
-    source = Source(kind)
-    if (scales := column(("lm_scale",))) and (penalties := column(("word_penalty",))):
-        check_weight("lm_scale", scales[0])
-        check_weight("word_penalty", penalties[0])
-        source = Source(kind, scales[0], penalties[0])
-    nbest = NBest.of(id, source, zip(texts, scores, lm, strict=True))
-    return replace(nbest, columns=_columns(entries))
+        def column(names: str, required: bool = True) -> list[float] | None:
+            if present.isdisjoint(keys(names)):
+                return None
+            used = " ".join(key for key in keys(names) if key in present)
+            values = [get(entry, used) for entry in entries]
+            if None not in values:
+                return [parse_score(str(value), f"`{used}`") for value in values]
+            if required and any(value is not None for value in values):
+                raise LmspnError(f"only some hypotheses have `{used}`. Give it to all.")
+            return None
+
+        kind, lm, is_ranked = FirstPass.TOTAL, [0.0] * len(entries), self.dialect.keeps_order
+        acoustic, own_lm, columns = column(_ACOUSTIC), column(_LM), _columns(entries)
+        means = column(self.dialect.means)
+        if not means and acoustic and own_lm:
+            kind, scores, lm, is_ranked = FirstPass.LM, acoustic, own_lm, False
+        elif not means and (totals := column(_TOTAL)):
+            scores = totals
+        elif means := means or column(_MEANS):
+            scores, is_ranked = list(map(_summed, means, entries, texts)), True
+        elif acoustic:
+            kind, scores = FirstPass.NO_LM, acoustic
+        elif logits := column("logitScore"):  # pyctcdecode's `lm_score` has them in it
+            scores = own_lm or logits
+        elif logs := _as_logs(column(_CONFIDENCE, required=False) or self._others(columns)):
+            scores, is_ranked = logs, True
+        else:
+            if len(entries) > 1:
+                self.notes.warn("no scores; taking 0, -1, -2, ... by rank", place)
+            scores = [0.0 - rank for rank in range(len(entries))]
+        source = Source(kind)
+        if (scales := column("lm_scale")) and (penalties := column("word_penalty")):  # ours
+            check_weight("lm_scale", scales[0])
+            check_weight("word_penalty", penalties[0])
+            totals = column("total") or [0.0]
+            source = Source(kind, scales[0], penalties[0], keep_order=max(totals) > totals[0])
+        nbest = NBest.of(id="", source=source, rows=zip(texts, scores, lm, strict=True))
+        return replace(nbest.as_ranked() if is_ranked else nbest, columns=columns)
+
+    def _others(self, columns: dict[str, Floats]) -> list[float] | None:
+        """A number that is named like a score, and by which the list is sorted."""
+        signed = {k: -v if _COST.search(k) else v for k, v in columns.items() if is_score(k)}
+        for key, values in signed.items() if not self._other else ():
+            if values[0] > values[-1] and all(a >= b for a, b in pairwise(values)):
+                self._other = key
+                self.notes.say(f"taking `{key}` as the score")
+                break
+        return signed[self._other].tolist() if self._other in signed else None
 
 
-def _length(entry: Entry, words: list[str], place: str) -> float:
-    """What the sum was divided by: the tokens, else the words, and the sentence end."""
+def _as_logs(given: list[float] | None) -> list[float] | None:
+    """Outside 0 to 1, they are logs already. Google gives 0 for "not set"."""
+    if not given or not all(0 <= value <= 1 for value in given):
+        return given
+    return [math.log(max(value, _MIN_CONFIDENCE)) for value in given] if all(given[:2]) else None
+
+
+def _summed(mean: float, entry: Object, words: list[str]) -> float:
+    """The sum was divided by the tokens, else the words, and the sentence end."""
     tokens, power = entry.get("tokens"), entry.get("length_penalty", 1)
     if not isinstance(power, int | float) or abs(power) > 10:
-        raise LmspnError(f"{place}: `length_penalty` must be the number given to generate().")
-    return float((len(tokens if isinstance(tokens, list) else words) + 1) ** power)
+        raise LmspnError("`length_penalty` must be the number given to generate().")
+    return mean * float((len(tokens if isinstance(tokens, list) else words) + 1) ** power)
 
 
-def _columns(entries: list[Entry]) -> dict[str, Floats]:
+def _columns(entries: list[Object]) -> dict[str, Floats]:
     columns = {}
     for key, value in entries[0].items():
         if type(value) in (int, float):

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 
 from lmspn.errors import LmspnError
-from lmspn.files import read_lines
 from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.formats.fields import is_number, parse_score
 from rescoring.formats.json_lists import read_ids
@@ -40,7 +39,7 @@ def _read(file: File) -> Iterator[NBest]:
             rows.append((text.split(), parse_score(score, f"{name}:{number}"), 0.0))
     if manifest is None:
         raise LmspnError(f"{name}: NeMo's beams have no ids. Give --manifest FILE.")
-    ids = read_ids(read_lines(manifest), manifest)
+    ids = read_ids(manifest, file.reading)
     named = re.search(r"width(\d+)", Path(name).name)
     width = int(named[1]) if named else len(rows) // max(len(ids), 1)
     if not rows or len(rows) != width * len(ids):

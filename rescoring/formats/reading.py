@@ -3,13 +3,22 @@
 import io
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 
-from lmspn.errors import LmspnError
-from lmspn.files import PathLike, decode_lines, files_in, is_content, natural_order, open_binary
+from lmspn.errors import LmspnError, skip
+from lmspn.files import (
+    PathLike,
+    decode_lines,
+    files_in,
+    is_content,
+    is_packed,
+    is_pipe,
+    natural_order,
+    open_binary,
+)
 from rescoring.data.utterance import Utterance
 from rescoring.formats import unread
 from rescoring.formats.fields import Lines, Notes
@@ -19,6 +28,8 @@ HEAD_LINES = 1000
 
 # An id may start with #, if it has a digit or a score follows it.
 _COMMENT = re.compile(r"\s*($|;;|#(?![^\s=]*\d[^\s=]*(\s|$)|\S*\s+-?(\d+\.\d|inf\b)|\S+\s+-\d))")
+
+_LONE = re.compile(r"\s*[^\s{[]\S*\s*")
 
 Placed = Iterable[tuple[PathLike, Utterance]]  # each with the file or folder that holds it
 
@@ -30,18 +41,33 @@ class File:
     reading: "Reading"
 
     @cached_property
+    def is_live(self) -> bool:
+        """Whether its writer may be waiting for the answer to each record."""
+        return is_pipe(self.path) and not is_packed(self.stream)
+
+    def reject(self, error: LmspnError) -> None:
+        """A bad record ends a file, which can be mended and run again, but not a stream."""
+        if not self.is_live:
+            raise error
+        skip(error)
+
+    @cached_property
     def first_bytes(self) -> bytes:
         return self.stream.peek(4096)
 
     @cached_property
     def _text(self) -> tuple[list[tuple[int, str]], Lines]:
         """The first lines, however many blank ones and comments precede them, and the rest."""
+        arrived = self.first_bytes.count(b"\n")  # a pipe's further lines may wait for our answer
         head, rest = [], decode_lines(self.stream, self.path, keep_ends=True)
         for number, line in rest:
             head.append((number, line))
             if not self.is_comment(line):
                 break
-        return head + list(islice(rest, HEAD_LINES)), rest
+        more = arrived - len(head) if self.is_live else HEAD_LINES
+        # A lone key or title tells nothing, and no record ends with it.
+        is_lone = bool(head) and _LONE.fullmatch(head[-1][1])
+        return head + list(islice(rest, max(more, bool(is_lone)))), rest
 
     @property
     def lines(self) -> Lines:
@@ -56,6 +82,10 @@ class File:
     def content(self) -> list[str]:
         """The head without blank lines and comments. `Format.fits` may count on one line."""
         return [line for line in self.head if not self.is_comment(line)]
+
+    @property
+    def first_line(self) -> str:
+        return next(iter(self.content), "")
 
     @cached_property
     def rows(self) -> list[list[str]]:
@@ -94,10 +124,12 @@ class Reading:
     manifest: PathLike | None
     frame_shift: float  # seconds
     expects_text: bool = False  # so transcripts are preferred to what they may look like
+    wants_references: bool = False  # of a file that holds results too
     notes: Notes = field(default_factory=Notes)
 
     def announce(self, format: str) -> None:
-        self.notes.say(f"reading format {format}")
+        if not self.wants_references:
+            self.notes.say(f"reading format {format}")
 
     def folder(self, folder: Path) -> Placed:
         for format in self.formats:
@@ -120,8 +152,9 @@ class Reading:
                     continue
                 if not format.announces_itself:
                     self.announce(format.name)
+                stamp = cache(partial(replace, format=format.name, is_live=file.is_live))
                 for utterance in format.read(file):
-                    yield path, utterance
+                    yield path, replace(utterance, source=stamp(utterance.source))
 
     def _format_of(self, file: File) -> Format | None:
         if signed := next((f for f in self.formats if f.is_signed(file.first_bytes)), None):

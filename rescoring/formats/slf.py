@@ -103,7 +103,7 @@ def _id(header: Fields, name: PathLike) -> str:
 
 def _fields(line: str, parts: list[str], quoting: bool) -> Fields:
     if quoting and ("\\" in line or '="' in line or "='" in line):
-        fields = {name: _unquoted(value) for name, value in _FIELD.findall(line)}
+        fields = {name: unquoted(value) for name, value in _FIELD.findall(line)}
     else:
         fields = dict(part.split("=", 1) for part in parts)
     if _SHORT_NAMES.keys().isdisjoint(fields):
@@ -111,7 +111,7 @@ def _fields(line: str, parts: list[str], quoting: bool) -> Fields:
     return {_SHORT_NAMES.get(name, name): value for name, value in fields.items()}
 
 
-def _unquoted(value: str) -> str:
+def unquoted(value: str) -> str:
     if len(value) > 2 and value[0] == value[-1] and value[0] in "'\"":
         value = value[1:-1]
     unescaped = _ESCAPE.sub(
