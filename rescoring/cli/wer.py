@@ -1,82 +1,89 @@
 import json
+from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from itertools import chain
 from typing import Any
 
 import click
 
-from lmspn.cli.common import Command
-from rescoring.data.alignment import naming
-from rescoring.evaluation.comparer import Pair
+from lmspn.cli.common import INPUT, Command
 from rescoring.evaluation.listing import commonest, listing
+from rescoring.evaluation.measuring import Measurement, measure
 from rescoring.evaluation.normalisation import NORMALISERS
-from rescoring.evaluation.pairing import pair
-from rescoring.evaluation.scores import Comparison, Score
-from rescoring.evaluation.transcripts import read_transcripts, read_without_ids
+from rescoring.evaluation.transcripts import Transcripts, read_without_ids
 from rescoring.evaluation.wer import References
 
 
-@click.command(cls=Command)
-@click.argument("ref")
-@click.argument("hyp")
-@click.argument("other", required=False)
+@click.command(cls=Command, example="lmspn-wer ref.txt before.txt after.txt")
+@click.argument("ref", type=INPUT)
+@click.argument("paths", metavar="HYP...", type=INPUT, nargs=-1, required=True)
 @click.option("--cer", is_flag=True, help="Count characters, without spaces, in place of words.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
-@click.option("--align", is_flag=True, help="Show each error in place, and the commonest ones.")
-@click.option("--no-ids", is_flag=True, help="Lines hold only words, and pair up by their order.")
+@click.option("--case-sensitive", is_flag=True, help="Count a wrong letter case as an error.")
 @click.option(
     "--normaliser",
     type=click.Choice(list(NORMALISERS)),
     help="Rewrite English numbers and spellings on both sides, as leaderboards do.",
 )
+@click.option("--align", is_flag=True, help="Show each error in place, and the commonest ones.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+@click.option("--no-ids", is_flag=True, help="Lines hold only words, and pair up by their order.")
 def main(
-    ref: str,
-    hyp: str,
-    other: str | None,
-    cer: bool,
-    as_json: bool,
-    align: bool,
-    no_ids: bool,
-    normaliser: str | None,
+    ref: str, paths: tuple[str, ...], align: bool, as_json: bool, no_ids: bool, **options: Any
 ) -> None:
-    """Word error rate of HYP against REF, and a paired test between HYP and OTHER.
+    """The word error rate of each HYP against REF, and whether it differs from the first's.
 
-    Each file is Kaldi text (`utt-id words`), sclite's trn (`words (utt-id)`), STM or CTM, or a
-    recogniser's JSON. Case, punctuation and fillers such as <sil> are ignored.
+    A file is `utt-id words` lines, CSV or TSV, trn, STM, CTM, subtitles, or anything else that
+    lmspn-rescore reads or writes. Case, punctuation and fillers such as [noise] are ignored.
     """
-    paths = [hyp] if other is None else [hyp, other]
-    if no_ids:
-        texts, *systems = read_without_ids([ref, *paths])
-        references = References(ref, cer, texts, normaliser)
-    else:
-        references = References(ref, cer, None, normaliser)
-        systems = [read_transcripts(path, references=False) for path in paths]
-    comparer, scores, summaries = references.comparer, [], []
-    paired = pair(references, list(zip(paths, systems, strict=True)))
-    for path, rows in zip(paths, paired, strict=True):
-        score = Score([], references.rate_name)
-        for row in rows:
-            with naming(f"{path}: {row.id}"):
-                score.utterances.append(comparer.errors(*row[1:]))
-        alignments = {row.id: comparer.pairs(*row[1:]) for row in rows} if align else {}
-        scores.append(score)
-        if as_json:
-            summaries.append(_summary(path, score, alignments))
-            continue
-        spread = " 95% interval [{:.2f}, {:.2f}]".format(*i) if (i := score.interval()) else ""
-        click.echo("\n".join([*listing(alignments), f"{score}{spread} {path}"]))
-    change = None if other is None else Comparison.of(*scores)
+    given: Sequence[Transcripts] = read_without_ids([ref, *paths]) if no_ids else [ref, *paths]
+    references = References(given[0], **options)
+    systems = [(path, measure(references, own)) for path, own in zip(paths, given[1:], strict=True)]
     if as_json:
-        second = {"other": summaries[1], "comparison": asdict(change)} if change else {}
-        click.echo(json.dumps(summaries[0] | second))
-    elif change:
-        click.echo(f"second minus first: {change}")
+        click.echo(json.dumps(_summaries(systems, align)))
+    else:
+        click.echo("\n".join((_table if len(systems) > 2 else _lines)(systems, align)))
 
 
-def _summary(path: str, score: Score, alignments: dict[str, list[Pair]]) -> dict[str, Any]:
+def _interval(score: Measurement) -> str:
+    return "[{:.2f}, {:.2f}]".format(*ends) if (ends := score.interval()) else ""
+
+
+def _lines(systems: list[tuple[str, Measurement]], align: bool) -> Iterator[str]:
+    for path, score in systems:
+        yield from listing(score.alignments if align else {})
+        spread = f" 95% interval {ends}" if (ends := _interval(score)) else ""
+        yield f"{score}{spread} {path}"
+    if len(systems) == 2:
+        yield f"second minus first: {systems[1][1].change_from(systems[0][1])}"
+
+
+def _table(systems: list[tuple[str, Measurement]], align: bool) -> Iterator[str]:
+    rows, first = [["rate", "95% interval", "minus first", "p", "system"]], systems[0][1]
+    for path, score in systems:
+        if align:
+            yield from [f"== {path}", *listing(score.alignments)]
+        row = [str(score), _interval(score), "", "", path]
+        if score is not first:
+            change = score.change_from(first)
+            row[2:4] = f"{change.change:+.2f}", f"{change.p_value:.4f}" if change.p_value else ""
+        rows.append(row)
+    columns = [column for column in zip(*rows, strict=True) if any(column[1:])]
+    padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
+    yield from ("  ".join(row).rstrip() for row in zip(*padded, strict=True))
+
+
+def _summaries(systems: list[tuple[str, Measurement]], align: bool) -> dict[str, Any]:
+    first, *rest = (_summary(path, score, align) for path, score in systems)
+    changes = [{"comparison": asdict(s.change_from(systems[0][1]))} for _, s in systems[1:]]
+    if len(rest) > 1:
+        return {"systems": [first, *(a | b for a, b in zip(rest, changes, strict=True))]}
+    return first | ({"other": rest[0]} | changes[0] if rest else {})
+
+
+def _summary(path: str, score: Measurement, align: bool) -> dict[str, Any]:
     errors, interval = score.sum, score.interval()
     summary = {
-        "rate": round(score.wer, 2),
+        "rate": round(score.rate, 2),
         "errors": errors.total,
         "length": errors.words,
         "insertions": errors.insertions,
@@ -88,8 +95,8 @@ def _summary(path: str, score: Score, alignments: dict[str, list[Pair]]) -> dict
         "interval": interval and [round(end, 2) for end in interval],
         "file": path,
     }
-    if alignments:
-        found = commonest(chain(*alignments.values()))
+    if align:
+        found = commonest(chain(*score.alignments.values()))
         counts = {name: [[*pair, count] for pair, count in rows] for name, rows in found.items()}
-        summary |= {"alignments": alignments, "commonest": counts}
+        summary |= {"alignments": score.alignments, "commonest": counts}
     return summary

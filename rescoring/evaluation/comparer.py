@@ -1,88 +1,108 @@
 """Compares texts with references, in words or in characters."""
 
-import logging
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
+from functools import cache
 from itertools import chain, pairwise
 
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, flatten, ranges, starts_of
-from lmspn.text.words import units
+from lmspn.errors import LmspnError
+from lmspn.text.words import is_unspaced, units
 from rescoring.data.graph import Graph
 from rescoring.evaluation.alignment import Errors, closest_path, count_errors, partners
-from rescoring.evaluation.normalisation import NORMALISERS, abbreviations, unquoted
-from rescoring.evaluation.transcripts import OMITTED, Alternatives, Text
+from rescoring.evaluation.normalisation import abbreviations, normaliser_named, said
+from rescoring.evaluation.notation import OMITTED, Alternatives, Text
 
-log = logging.getLogger(__name__)
+_SAMPLE = 1000  # references that show which script they are in
 
 Pair = tuple[str | None, str | None]  # a reference's unit and a hypothesis's; None for a gap
 
 
 class Comparer:
-    def __init__(
-        self, cer: bool, references: Iterable[Sequence[str]], normaliser: str | None = None
-    ) -> None:
-        self._cer = cer
-        self._abbreviations = set() if cer else abbreviations(references)
-        self._index: dict[str, int] = {}
-        self._numbers_of = lru_cache(maxsize=None)(self._look_up)
-        self._told = False
-        self._normalised = NORMALISERS[normaliser]() if normaliser else None
+    """A normaliser rewrites whole texts, so it counts only for `errors` and `pairs`."""
 
-    def _split(self, label: str) -> list[str]:
-        if self._normalised:
-            return list(label) if self._cer else [label]
+    def __init__(
+        self,
+        references: Sequence[Sequence[str]],
+        cer: bool,
+        case_sensitive: bool,
+        normaliser: str | None,
+    ) -> None:
+        if normaliser and case_sensitive:
+            raise LmspnError("the normaliser drops letter case. Leave out --case-sensitive.")
+        sample = references[:: 1 + len(references) // _SAMPLE]
+        self.cer = cer or is_unspaced("".join(chain(*sample)))
+        self._case_sensitive = case_sensitive
+        self._normalise = normaliser_named(normaliser) if normaliser else None
+        self._abbreviations = set() if self.cer else abbreviations(references)
+        self._index: dict[str, int] = {}
+        self._split = cache(self._units_of)
+        self._numbers_of = cache(lambda label: self._numbered(self._split(label)))
+
+    def _units_of(self, label: str) -> list[str]:
         return [
-            f"{unit}." if unit in self._abbreviations and f"{unit}." in label.casefold() else unit
-            for unit in units(label, self._cer)
+            f"{unit}."
+            if unit.casefold() in self._abbreviations and f"{unit}.".casefold() in label.casefold()
+            else unit
+            for unit in units(label, self.cer, self._case_sensitive)
         ]
 
-    def _look_up(self, label: str) -> tuple[int, ...]:
-        found = self._split(label)
-        if not self._told and label[-1:] in tuple(".,?!") and found and found[-1][-1] != label[-1]:
-            self._told = True
-            log.info("error rates ignore case and punctuation, as in %r", label)
-        return tuple(self._index.setdefault(unit, len(self._index) + 1) for unit in found)
+    def _numbered(self, units: Iterable[str]) -> tuple[int, ...]:
+        return tuple(self._index.setdefault(unit, len(self._index) + 1) for unit in units)
 
-    def numbers(self, labels: Iterable[str]) -> list[int]:
+    def numbers(self, labels: Sequence[str]) -> list[int]:
         """A number for each word or character, equal for those that count as the same."""
-        return list(
-            chain.from_iterable(map(self._numbers_of, (self._normalised or unquoted)(list(labels))))
-        )
+        return list(chain.from_iterable(map(self._numbers_of, said(labels))))
+
+    def _counted(self, labels: Sequence[str]) -> list[str]:
+        if not self._normalise:
+            return list(chain.from_iterable(map(self._split, said(labels))))
+        words = self._normalise(" ".join(labels)).split()
+        return list("".join(words)) if self.cer else words
 
     def _units(self, labels: Sequence[str]) -> list[str]:
         """One label for each number, spelt as it was given if it is one unit already."""
         return [
             unit
-            for label in unquoted(labels)
-            for unit in ([label] if len(self._numbers_of(label)) == 1 else self._split(label))
+            for label in said(labels)
+            for unit in ([label] if len(self._split(label)) == 1 else self._split(label))
         ]
 
-    def resolved(self, reference: Text, hypothesis: Sequence[str]) -> list[str]:
-        """Of a reference's alternatives, those closest to the hypothesis."""
-        if not isinstance(reference, Alternatives):
-            return reference
-        labels, arcs = reference.labels, np.arange(len(reference.labels))
-        path = self.closest(reference.graph, labels, arcs, np.zeros(len(arcs)), hypothesis)
-        return [labels[a] for a in path if labels[a] == OMITTED or self._numbers_of(labels[a])]
+    def resolved(self, text: Text, other: Sequence[str]) -> list[str]:
+        """Of a text's alternatives, those closest to the other text."""
+        if not isinstance(text, Alternatives):
+            return text
+        labels, arcs = text.labels, np.arange(len(text.labels))
+        path = self.closest(text.graph, labels, arcs, np.zeros(len(arcs)), other)
+        return [labels[a] for a in path if labels[a] == OMITTED or self._split(labels[a])]
+
+    def settled(self, reference: Text, hypothesis: Text) -> tuple[list[str], list[str]]:
+        """Where both have alternatives, each in turn takes those closest to the other's."""
+        words = reference.labels if isinstance(reference, Alternatives) else reference
+        for _ in range(2 if isinstance(hypothesis, Alternatives) else 1):
+            heard = self.resolved(hypothesis, words)
+            words = self.resolved(reference, heard)
+        return words, heard
 
     def errors(self, reference: Text, hypothesis: Sequence[str]) -> Errors:
-        words = self.resolved(reference, hypothesis)
-        errors = count_errors(self.numbers(words), self.numbers(hypothesis))
+        sides = self.resolved(reference, hypothesis), hypothesis
+        errors = count_errors(
+            *(
+                self._numbered(self._counted(s)) if self._normalise else self.numbers(s)
+                for s in sides
+            )
+        )
         # As with sclite -D, an optional word that was left out counts as a correct one.
-        return errors._replace(words=errors.words + words.count(OMITTED))
+        return errors._replace(words=errors.words + sum(side.count(OMITTED) for side in sides))
 
     def pairs(self, reference: Text, hypothesis: Sequence[str]) -> list[Pair]:
         """The alignment that `errors` counts, in the spellings that are compared."""
-        sides = self.resolved(reference, hypothesis), hypothesis
-        said, heard = (
-            [u for w in (self._normalised or unquoted)(side) for u in self._split(w)]
-            for side in sides
-        )
+        true, heard = map(self._counted, (self.resolved(reference, hypothesis), hypothesis))
+        places = partners(self._numbered(true), self._numbered(heard)).tolist()
         pairs: list[Pair] = []
         used = 0
-        for unit, place in zip(said, partners(*map(self.numbers, sides)).tolist(), strict=True):
+        for unit, place in zip(true, places, strict=True):
             if place >= 0:
                 pairs += [(None, extra) for extra in heard[used:place]]
                 used = place + 1
@@ -93,7 +113,7 @@ class Comparer:
         """For each of the two, the places of the words that hold an error."""
         pairs, found = self.pairs(reference, hypothesis), []
         for side, words in enumerate((reference, hypothesis)):
-            places = [n for n, word in enumerate(unquoted(words)) for _ in self._numbers_of(word)]
+            places = [n for n, word in enumerate(said(words)) for _ in self._split(word)]
             own = (pair for pair in pairs if pair[side] is not None)
             found.append({n for n, pair in zip(places, own, strict=True) if pair[0] != pair[1]})
         return found
@@ -102,11 +122,11 @@ class Comparer:
         """A recording's reference in one piece for each segment, so that their errors add up."""
         heard = [self.numbers(words) for words in segments]
         words = self.resolved(reference, list(chain.from_iterable(segments)))
-        said = self._units(words)
-        places = partners(self.numbers(said), list(chain.from_iterable(heard)))
+        true = self._units(words)
+        places = partners(self.numbers(true), list(chain.from_iterable(heard)))
         # A deleted word goes with the word before it.
         ends = np.searchsorted(np.maximum.accumulate(places), np.cumsum(list(map(len, heard))))
-        pieces = [said[start:end] for start, end in pairwise([0, *ends[:-1], len(said)])]
+        pieces = [true[start:end] for start, end in pairwise([0, *ends[:-1], len(true)])]
         pieces[0] += [OMITTED] * words.count(OMITTED)
         return pieces
 

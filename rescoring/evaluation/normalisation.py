@@ -1,12 +1,15 @@
-"""Which spellings count as the same when errors are counted."""
+"""Which spellings count as the same, where one word alone cannot tell."""
 
 import re
 from collections.abc import Callable, Iterable, Sequence
+from functools import cache
 
-from lmspn.text.words import is_mark
+from lmspn.errors import LmspnError
+from lmspn.text.words import is_mark, spoken_words
 
 _OPENING = re.compile("['\u2018](?<![^\\s\"\u201c(].)(?=\\w)")
-_QUOTED = re.compile(_OPENING.pattern + "(.{,500}?\\S)['\u2019](?!\\w)")
+_QUOTED = re.compile(_OPENING.pattern + "(.{,500}?\\S)['\u2019](?!\\w)", re.DOTALL)
+_BRACKET = re.compile(r"[\[(*]")
 
 
 def abbreviations(references: Iterable[Sequence[str]]) -> set[str]:
@@ -18,17 +21,28 @@ def abbreviations(references: Iterable[Sequence[str]]) -> set[str]:
     return {label[:-1] for label in labels if label.endswith(".")} - labels
 
 
-def unquoted(words: Sequence[str]) -> Sequence[str]:
-    """Without single quotation marks, which only their pairing tells from apostrophes."""
-    text = " ".join(words)
-    return _QUOTED.sub(r"\1", text).split() if _OPENING.search(text) else words
+def said(labels: Sequence[str]) -> Sequence[str]:
+    """Each label without sound descriptions and single quotation marks, which span several.
+
+    Only their pairing tells those marks from apostrophes.
+    """
+    text = "\n".join(labels)
+    if _BRACKET.search(text):
+        text = "\n".join(labels := spoken_words(labels))
+    return _QUOTED.sub(r"\1", text).split("\n") if _OPENING.search(text) else labels
 
 
-def _whisper() -> Callable[[Sequence[str]], list[str]]:
+def _whisper() -> Callable[[str], str]:
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    normalise = EnglishTextNormalizer()
-    return lambda words: normalise(" ".join(words)).split()
+    return EnglishTextNormalizer()
 
 
 NORMALISERS = {"whisper": _whisper}
+
+
+def normaliser_named(name: str) -> Callable[[str], str]:
+    """It remembers its answers, as each system is scored against the same references."""
+    if name not in NORMALISERS:
+        raise LmspnError(f"there is no normaliser {name!r}. Give {', '.join(NORMALISERS)}.")
+    return cache(NORMALISERS[name]())

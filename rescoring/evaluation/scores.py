@@ -1,6 +1,7 @@
 """Error rates, their bootstrap intervals, and the paired test between two systems."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 
@@ -23,19 +24,24 @@ class Score:
         return Errors(*map(sum, zip(Errors(0, 0, 0, 0), *self.utterances, strict=True)))
 
     @property
-    def wer(self) -> float:
+    def errors(self) -> int:
+        return self.sum.total
+
+    @property
+    def length(self) -> int:
+        """The references' words, or characters."""
+        return self.sum.words
+
+    @property
+    def rate(self) -> float:
         """In percent. With no reference words, each insertion counts as 100%."""
-        errors = self.sum
-        return 100 * errors.total / max(errors.words, 1)
+        return 100 * self.errors / max(self.length, 1)
+
+    wer = rate
 
     def resampled(self) -> Floats:
         """Rates of utterances drawn with replacement: the same draws for any system."""
-        errors, words = np.array([(e.total, e.words) for e in self.utterances], np.int32).T.copy()
-        generator, rates = np.random.default_rng(0), []
-        for _ in range(BOOTSTRAP_SAMPLES // 50):
-            draws = generator.integers(len(words), size=(50, len(words)))
-            rates.append(100 * errors[draws].sum(1) / np.maximum(words[draws].sum(1), 1))
-        return np.concatenate(rates)
+        return _resampled(tuple((errors.total, errors.words) for errors in self.utterances))
 
     def interval(self) -> tuple[float, float] | None:
         return _middle(self.resampled()) if len(self.utterances) >= MIN_UTTERANCES else None
@@ -43,7 +49,7 @@ class Score:
     def __str__(self) -> str:
         errors = self.sum
         return (
-            f"%{self.name} {self.wer:.2f} [ {errors.total} / {errors.words}, "
+            f"%{self.name} {self.rate:.2f} [ {errors.total} / {errors.words}, "
             f"{errors.insertions} ins, {errors.deletions} del, {errors.substitutions} sub ]"
         )
 
@@ -59,14 +65,14 @@ class Comparison:
     @classmethod
     def of(cls, before: Score, after: Score) -> "Comparison":
         if len(before.utterances) < MIN_UTTERANCES:
-            return cls(after.wer - before.wer)
+            return cls(after.rate - before.rate)
         changes = after.resampled() - before.resampled()
         tail = min((changes >= 0).sum(), (changes <= 0).sum())
         # If k utterances differ, chance alone favours one side in all of them 2 times in 2^k.
         pairs = zip(before.utterances, after.utterances, strict=True)
         floor = 2 * 0.5 ** sum(first.total != second.total for first, second in pairs)
         p_value = min(max(2 * float(tail + 1) / (len(changes) + 1), floor), 1.0)
-        return cls(after.wer - before.wer, _middle(changes), p_value)
+        return cls(after.rate - before.rate, _middle(changes), p_value)
 
     def __str__(self) -> str:
         if not self.interval:
@@ -76,6 +82,16 @@ class Comparison:
             f"{self.change:+.2f}, 95% interval [{low:+.2f}, {high:+.2f}], "
             f"p = {self.p_value:.4f} (paired bootstrap)"
         )
+
+
+@lru_cache(maxsize=2)  # a system, and the first, which it is compared with
+def _resampled(rows: tuple[tuple[int, int], ...]) -> Floats:
+    errors, words = np.array(rows, np.int32).T.copy()
+    generator, rates = np.random.default_rng(0), []
+    for _ in range(BOOTSTRAP_SAMPLES // 50):
+        draws = generator.integers(len(words), size=(50, len(words)))
+        rates.append(100 * errors[draws].sum(1) / np.maximum(words[draws].sum(1), 1))
+    return np.concatenate(rates)
 
 
 def _middle(samples: Floats) -> tuple[float, float]:

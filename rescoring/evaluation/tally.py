@@ -2,9 +2,9 @@
 
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
 
 from rescoring.data.results import Rescored
+from rescoring.data.utterance import Lattice
 from rescoring.evaluation.scores import Comparison, Score
 from rescoring.evaluation.wer import References
 
@@ -18,25 +18,30 @@ class Tally:
             Score([], references.rate_name) for _ in range(3)
         )
         self._scales: set[float] = set()
-        self._segments: list[str] = []  # of the latest recording
-        self._texts: list[dict[str, Sequence[str]]] = []  # theirs so far, for each score
+        # By a recording's first segment: the row and the three texts of each segment so far.
+        self._waiting: dict[str, dict[str, tuple[int, Sequence[Sequence[str]]]]] = {}
 
     def add(self, result: Rescored, chosen: Sequence[str]) -> str | None:
         """Count one utterance. Returns its reference's id, if it has one."""
         references = self.references
         if (id := references.find(result.id)) is None:
             return None
-        if (scale := result.first_pass_scale) is not None:
-            self._scales.add(scale)
-        if (segments := references.segments(id)) is not self._segments:
-            self._segments, self._texts = segments, [{}, {}, {}]
+        if isinstance(result.input, Lattice) and not result.input.votes:
+            self._scales.add(result.input.source.own_lm_scale)
         scores = self.first_pass, self.rescored, self.oracle
         texts = result.first_pass(), chosen, references.oracle(id, result.input, chosen)
-        for score, words, so_far in zip(scores, texts, self._texts, strict=True):
+        for score, words in zip(scores, texts, strict=True):
             score.utterances.append(references.errors(id, words))
-            so_far[id] = words
-            if len(so_far) == len(segments) > 1:  # now words may cross the cuts between them
-                score.utterances[-len(so_far) :] = references.score(so_far).utterances
+        segments = references.segments(id)
+        so_far = self._waiting.setdefault(segments[0], {})
+        so_far[id] = len(self.rescored.utterances) - 1, texts
+        if len(so_far) == len(segments):
+            del self._waiting[segments[0]]
+        if len(so_far) == len(segments) > 1:  # now words may cross the cuts between them
+            for side, score in enumerate(scores):
+                joined = references.score({id: own[side] for id, (_, own) in so_far.items()})
+                for (row, _), errors in zip(so_far.values(), joined.utterances, strict=True):
+                    score.utterances[row] = errors
         return id
 
     @property
@@ -51,6 +56,6 @@ class Tally:
     def report(self, on_tuning_data: bool) -> None:
         caveat = " (on the tuning data, so optimistic)" if on_tuning_data else ""
         log.info("first pass  %s%s", self.first_pass, self.baseline)
-        log.info("rescored    %s%s", replace(self.rescored, name=self.first_pass.name), caveat)
+        log.info("rescored    %s%s", self.rescored, caveat)
         log.info("oracle      %s", self.oracle)
         log.info("change      %s", Comparison.of(self.first_pass, self.rescored))

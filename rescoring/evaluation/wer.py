@@ -1,263 +1,247 @@
-"""References: which one an utterance has, and its errors against it."""
+"""References, and an utterance's errors against its own."""
 
 import hashlib
 import logging
-import re
-import unicodedata
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import chain, groupby, islice
-from typing import NamedTuple, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from lmspn.arrays import Floats, Ints
+from lmspn.arrays import Ints
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike
-from lmspn.text.words import is_unspaced
-from rescoring import _native
 from rescoring.data.alignment import naming
-from rescoring.data.utterance import Lattice, NBest, Utterance
-from rescoring.engine.weights import default_lm_scale
+from rescoring.data.utterance import NBest, Utterance
+from rescoring.evaluation import notation
 from rescoring.evaluation.alignment import Errors
 from rescoring.evaluation.comparer import Comparer
+from rescoring.evaluation.matching import Match, Matcher, RecordingOf
+from rescoring.evaluation.notation import OMITTED, Alternatives, Text
 from rescoring.evaluation.scores import Score
-from rescoring.evaluation.transcripts import (
-    OMITTED,
-    Alternatives,
-    Text,
-    Transcript,
-    read_transcripts,
-)
-from rescoring.formats.fields import clean_id
+from rescoring.evaluation.timeline import Timeline, Turn, turns
+from rescoring.evaluation.transcripts import Transcripts, name_of, transcripts_of
+from rescoring.formats.fields import Notes
 
 # Words and arcs to read in search of a first match, as references may cover only a later part.
 _MAX_UNMATCHED_SIZE = 2_000_000
 
-_PATH = re.compile(r"^.*[/\\]|\.(wav|flac|mp3|ogg|opus|m4a|sph)(?=(-[\d.]+)?$)", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
-
-U = TypeVar("U", bound=Utterance)
-
 log = logging.getLogger(__name__)
 
 
-class _Piece(NamedTuple):
-    """A segment's part of its recording's reference."""
+class _Whole(NamedTuple):
+    """A reference that several utterances share."""
 
-    recording: str
-    segments: list[str]  # all of that recording, in spoken order
-    words: list[str]
+    references: list[str]
+    timeline: Timeline
+    text: Text
+    ids: list[str]  # the utterance of each turn
+
+
+class _Piece(NamedTuple):
+    whole: _Whole
+    text: Text
+    timed: Utterance | None  # the utterance, if some of its words may lie in an ignored stretch
 
 
 class References:
-    """Texts by utterance or by recording. `cer` counts characters in place of words."""
+    """Texts by utterance or by recording, from a file, `{id: text}` or a list of sentences.
+
+    `cer` counts characters in place of words, as is done anyway for a script without spaces.
+    """
 
     def __init__(
         self,
-        path: PathLike,
+        source: Transcripts,
         cer: bool = False,
-        transcripts: dict[str, Transcript] | None = None,
+        *,
+        case_sensitive: bool = False,
         normaliser: str | None = None,
     ) -> None:
-        self.path, self.cer, self.rate_name = path, cer, "CER" if cer else "WER"
-        self.transcripts = transcripts or read_transcripts(path, references=True)
-        texts = [t.text for t in self.transcripts.values()]
-        labels = [text if isinstance(text, list) else text.labels for text in texts]
-        self.comparer = Comparer(cer, labels, normaliser)
+        self.name = name_of(source, "references")
+        given = list(transcripts_of(source, references=True))
+        self.has_notation = any(own.source.format in notation.FORMATS for own in given)
+        self.matcher = Matcher(given, self.name)
+        self._texts = {id: self.text(self.timeline([id])) for id in self.matcher.segments}
+        labels = [t if isinstance(t, list) else t.labels for t in self._texts.values()]
+        self.comparer = Comparer(labels, cer, case_sensitive, normaliser)
         self.numbers = self.comparer.numbers
-        self._by_folded_id = _aliases(self.transcripts)
-        self._pieces: dict[str, _Piece] = {}
-        self._used: set[str] = set()
-        self._without_reference: list[str] = []
-        words = chain.from_iterable(labels)
-        if not cer and is_unspaced("".join(islice(words, 500))[:2000]):
-            log.warning(
-                "the script of %s has no spaces between words, so WER depends on how each side "
-                "was split. Give --cer to count characters.",
-                path,
+        self.cer = self.comparer.cer
+        self.rate_name = "CER" if self.comparer.cer else "WER"
+        if not any(map(self.numbers, labels)):
+            raise LmspnError(
+                f"{self.name}: no reference has a word, so there is no error rate. Give each id "
+                "its true transcript."
             )
+        self._pieces: dict[str, _Piece] = {}
+        self._unmatched: set[str] = set()  # whatever their ids look like
+        self._ignored: set[str] = set()
+        self._used: set[str] = set()
+        self._extra: list[str] = []
+        self._notes = Notes()
 
     @classmethod
-    def of(cls, texts: Mapping[str, str | Sequence[str]], cer: bool = False) -> "References":
-        """From each id's text, or words."""
-        transcripts = {}
-        for id, text in texts.items():
-            words = text.split() if isinstance(text, str) else text
-            if not isinstance(words, Sequence) or not all(isinstance(w, str) for w in words):
-                raise LmspnError(f"the reference of {id} is {text!r}. Give it as a string.")
-            transcripts[clean_id(str(id))] = Transcript(" ".join(words).split())
-        if not transcripts:
-            raise LmspnError("there are no references. Give a text for each utterance's id.")
-        return cls("the references", cer, transcripts)
+    def of(cls, source: Transcripts, cer: bool = False) -> "References":
+        return cls(source, cer)
 
-    def own(self, id: str) -> str | None:
-        """The id as the references spell it."""
-        return id if id in self.transcripts else self._by_folded_id.get(_folded(id))
+    def timeline(self, ids: Sequence[str]) -> Timeline:
+        return Timeline([own for id in ids for own in self.matcher.segments[id]])
 
-    def recording(self, id: str) -> str | None:
-        """The reference whose id is the longest start of this one, up to a `-` or `_`."""
-        starts = [id[: match.start()] for match in re.finditer("[-_]", id)]
-        return next(filter(None, map(self.own, reversed(starts))), None)
-
-    def find(self, id: str) -> str | None:
-        """The reference's id for an utterance. Remembers the match, for `report_unmatched`."""
-        piece = self._pieces.get(id)
-        if (found := piece.recording if piece else self.own(id)) is None:
-            self._without_reference.append(id)
-            return None
-        self._used.add(found)
-        return id if piece else found
+    def text(self, timeline: Timeline) -> Text:
+        """All that is to be scored of some segments."""
+        words = list(chain.from_iterable(turn.words for turn in turns(timeline.kept)))
+        with naming(f"{self.name}: {timeline.segments[0].id}"):
+            return notation.parse(words) if self.has_notation else words
 
     def matched(
-        self, utterances: Iterable[U], recording_of: Callable[[str], str] | None = None
-    ) -> Iterator[U]:
+        self, utterances: Iterable[Utterance], recording_of: RecordingOf | None = None
+    ) -> Iterator[Utterance]:
         """The same utterances, but none until one has a reference, so that wrong ids cost no work.
 
         A segment whose recording has the reference is given its piece of it, for the other methods.
         """
-        whole: set[str | None] = set()
-
-        def recording(utterance: U) -> str | None:
-            if own := self.own(utterance.id):
-                whole.add(own)
-                return None
-            found = self.own(recording_of(utterance.id)) if recording_of else None
-            found = found or self.recording(utterance.id)
-            return None if found in whole else found
-
-        rest, head, size = iter(utterances), [], 0
-        for utterance in rest:
-            head.append(utterance)
-            if recording(utterance) or whole:
-                break
-            if (size := size + utterance.size) > _MAX_UNMATCHED_SIZE:
+        head: list[Utterance] = []
+        size, has_matched = 0, False
+        for run, matches in self.matcher.matches(utterances, recording_of):
+            self._unmatched.update(utterance.id for utterance in run)
+            for match in matches:
+                self._unmatched.difference_update(utterance.id for utterance in match.utterances)
+                if match.is_joined:
+                    self._share_out(match)
+            head += run
+            if has_matched := has_matched or bool(matches):
+                yield from head
+                head.clear()
+            elif (size := size + sum(utterance.size for utterance in run)) > _MAX_UNMATCHED_SIZE:
                 raise self._no_match(f"the input's first {len(head):,} utterances", head[0].id)
-        else:
-            if head:
-                raise self._no_match("the input", head[0].id)
-        done: set[str] = set()
-        for id, group in groupby(chain(head, rest), recording):
-            if id is None:
-                yield from group
-                continue
-            if id in done:
-                raise LmspnError(
-                    f"{self.path} has one reference for all of {id}, but its segments are not "
-                    "adjacent in the input. Sort the input by id."
-                )
-            if not done:
-                log.info("%s is by recording, so segments are joined in order", self.path)
-            done.add(id)
-            segments = list(group)
-            heard = {segment.id: _first_pass(segment) for segment in segments}
-            ids = in_spoken_order(list(heard))
-            pieces = self.comparer.cut(self.transcripts[id].text, [heard[own] for own in ids])
-            for own, piece in zip(ids, pieces, strict=True):
-                self._pieces[own] = _Piece(id, ids, piece)
-            yield from segments
+        if head:
+            raise self._no_match("the input", head[0].id)
+
+    def _share_out(self, match: Match) -> None:
+        """Each utterance gets the part of the reference that its first pass aligns with."""
+        timeline = self.timeline(match.references)
+        self._ignored.update(u.id for u in match.utterances if timeline.ignores(u.place))
+        if not (heard := self.heard(timeline, match.utterances)):
+            return
+        whole = _Whole(match.references, timeline, self.text(timeline), [u.id for u, _ in heard])
+        shares: dict[str, list[str]] = {id: [] for id in whole.ids}
+        if len(shares) > 1:
+            with naming(match.id):
+                pieces = self.comparer.cut(whole.text, [turn.words for turn in heard])
+            for id, words in zip(whole.ids, pieces, strict=True):
+                shares[id] += words
+        for utterance, _ in heard:
+            text = shares[utterance.id] if len(shares) > 1 else whole.text
+            timed = utterance if timeline.has_ignored else None
+            self._pieces[utterance.id] = _Piece(whole, text, timed)
+
+    def heard(self, timeline: Timeline, utterances: Sequence[Utterance]) -> list[Turn]:
+        """A recording's segments in spoken order, without what lies in ignored stretches."""
+        if timeline.has_ignored and any(u.place.end is None for u in utterances):
+            self._notes.warn(
+                "with no times, words heard in its stretches to ignore count as insertions",
+                self.name,
+            )
+        return turns([u for u in utterances if not timeline.ignores(u.place)], timeline)
+
+    def find(self, id: str) -> str | None:
+        """The id by which the other methods know an utterance, if it has a reference."""
+        if piece := self._pieces.get(id):
+            self._used.update(piece.whole.references)
+            return id
+        if id in self._ignored:
+            return None
+        if id in self._unmatched or (found := self.matcher.own(id)) is None:
+            self._extra.append(id)
+            return None
+        self._used.add(found)
+        return found
 
     def _no_match(self, name: str, example: str | None, advice: str = "") -> LmspnError:
         return LmspnError(
-            f"{self.path} shares no utterance id with {name}: it has "
-            f"{next(iter(self.transcripts))[:80]!r}, against {example and example[:80]!r}. Each "
+            f"{self.name} shares no utterance id with {name}: it has "
+            f"{next(iter(self._texts))[:80]!r}, against {example and example[:80]!r}. Each "
             f"line needs the same id on both sides.{advice}"
         )
 
-    def report_unmatched(self, name: str, fate: str, advice: str = "") -> list[str]:
-        """Name the utterances that only one side had since the last report; return the missing."""
-        missing = [id for id in self.transcripts if id not in self._used]
-        extra, used = self._without_reference, self._used
-        self._without_reference, self._used = [], set()
+    def report_unmatched(self, name: str, fate: str) -> None:
+        """Names what only one side had, of all that `find` was asked since the last report."""
+        used, extra, self._used, self._extra = self._used, self._extra, set(), []
+        self.check_coverage(used, extra, name, fate)
+
+    def check_coverage(
+        self, used: set[str], extra: Sequence[str], name: str, fate: str, advice: str = ""
+    ) -> list[str]:
+        """Names the `extra` utterances and the references that were not `used`; returns those."""
         if not used:
             raise self._no_match(name, extra[0] if extra else None, advice)
         if extra:
-            log.warning("%d not in %s, and left out: %s", len(extra), self.path, _some(extra))
-        if missing:
+            log.warning("%d not in %s, and left out: %s", len(extra), self.name, _some(extra))
+        if missing := [id for id in self._texts if id not in used]:
             listed = _some(missing) + (f".{advice}" if advice and extra else "")
             log.warning("%d missing from %s, and %s: %s", len(missing), name, fate, listed)
         return missing
 
     def _text(self, id: str) -> Text:
-        return self._pieces[id].words if id in self._pieces else self.transcripts[id].text
+        return self._pieces[id].text if id in self._pieces else self._texts[id]
+
+    def scored(self, id: str, hypothesis: Sequence[str]) -> Sequence[str]:
+        """Without the words that lie in a stretch to ignore."""
+        piece = self._pieces.get(id)
+        return (
+            piece.whole.timeline.scored(piece.timed, hypothesis)
+            if piece and piece.timed
+            else hypothesis
+        )
 
     def segments(self, id: str) -> list[str]:
-        """The utterances that share this one's reference, itself included."""
-        return self._pieces[id].segments if id in self._pieces else [id]
+        """The utterances that share this one's reference, once for each of their turns."""
+        return self._pieces[id].whole.ids if id in self._pieces else [id]
 
     def words(self, id: str, hypothesis: Sequence[str]) -> list[str]:
         """The reference; of its `{ a / b }` alternatives, those closest to the hypothesis."""
         return [w for w in self.comparer.resolved(self._text(id), hypothesis) if w != OMITTED]
 
     def errors(self, id: str, hypothesis: Sequence[str]) -> Errors:
-        return self.comparer.errors(self._text(id), hypothesis)
+        with naming(id):
+            return self.comparer.errors(self._text(id), self.scored(id, hypothesis))
 
     def score(self, chosen: Mapping[str, Sequence[str]]) -> Score:
         """Each id's errors. Those of a whole recording's segments add up to their joined text's."""
+        heard = {id: self.scored(id, words) for id, words in chosen.items()}
         texts: dict[str, Text] = {}
-        for id in chosen:
+        for id in heard:
             ids = self.segments(id)
-            if len(ids) > 1 and id == ids[0] and all(own in chosen for own in ids):
-                reference = self.transcripts[self._pieces[id].recording].text
-                pieces = self.comparer.cut(reference, [chosen[own] for own in ids])
+            if id == ids[0] and 1 < len(ids) == len(heard.keys() & ids):
+                pieces = self.comparer.cut(self._pieces[id].whole.text, [heard[own] for own in ids])
                 texts.update(zip(ids, pieces, strict=True))
             texts.setdefault(id, self._text(id))
-        return Score([self.comparer.errors(texts[id], chosen[id]) for id in chosen], self.rate_name)
+        return Score([self.comparer.errors(texts[id], heard[id]) for id in heard], self.rate_name)
 
     def edit_distances(self, id: str, hypotheses: Sequence[Sequence[str]]) -> Ints:
         text = self._text(id)
         if isinstance(text, Alternatives):
             return np.array([self.errors(id, words).total for words in hypotheses])
-        reference = self.numbers(text)
-        return np.array([Levenshtein.distance(reference, self.numbers(h)) for h in hypotheses])
+        reference, heard = self.numbers(text), (self.scored(id, words) for words in hypotheses)
+        return np.array([Levenshtein.distance(reference, self.numbers(h)) for h in heard])
 
     def oracle(self, id: str, utterance: Utterance, chosen: Sequence[str]) -> list[str]:
         """The input's hypothesis with the fewest errors."""
         if isinstance(utterance, NBest):
             return utterance.hypotheses[self.edit_distances(id, utterance.hypotheses).argmin()]
-        graph, scores, target = utterance.graph, _own_scores(utterance), self.words(id, chosen)
+        graph, scores, target = utterance.graph, utterance.own_scores, self.words(id, chosen)
         with naming(utterance.id):
             path = self.comparer.closest(graph, utterance.words, utterance.word, scores, target)
         return utterance.words_on(path)
 
     def fingerprint(self) -> str:
+        said = ((id, self.comparer.resolved(text, [])) for id, text in self._texts.items())
         texts = sorted(
-            (id.casefold(), " ".join(self.words(id, [])).casefold()) for id in self.transcripts
+            (id.casefold(), " ".join(w for w in words if w != OMITTED).casefold())
+            for id, words in said
         )
         return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
 
 
-def in_spoken_order(ids: list[str]) -> list[str]:
-    """By number, if one recording's ids differ only in their numbers; otherwise as given."""
-    if len({_NUMBER.sub("0", id) for id in ids}) > 1:
-        return ids
-    return sorted(ids, key=lambda id: list(map(float, _NUMBER.findall(id))))
-
-
-def _aliases(transcripts: dict[str, Transcript]) -> dict[str, str]:
-    """What each id answers to: itself, itself with its channel, or its audio file's bare name."""
-    names = {id: _folded(_PATH.sub("", id)) for id in transcripts}
-    counts = Counter(names.values())
-    aliases = {name: id for id, name in names.items() if counts[name] == 1}
-    aliases |= {_folded(own.channel): id for id, own in transcripts.items() if own.channel}
-    return aliases | {_folded(id): id for id in transcripts}
-
-
-def _folded(id: str) -> str:
-    return unicodedata.normalize("NFC", id).casefold()
-
-
 def _some(ids: Sequence[str]) -> str:
     return ", ".join(ids[:20]) + (f" and {len(ids) - 20} more" if len(ids) > 20 else "")
-
-
-def _own_scores(lattice: Lattice) -> Floats:
-    return lattice.acoustic + default_lm_scale(lattice.source) * lattice.lm
-
-
-def _first_pass(utterance: Utterance) -> list[str]:
-    if isinstance(utterance, NBest):
-        return utterance.hypotheses[0]
-    [path] = _native.best_paths(utterance.graph, _own_scores(utterance), utterance.word, 1)
-    return utterance.words_on(path)

@@ -1,0 +1,217 @@
+"""Which reference an utterance has: its own, or that of the recording and channel it is in."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from typing import NamedTuple, TypeVar
+
+from lmspn.errors import LmspnError
+from lmspn.text.words import fold
+from rescoring.data.utterance import Place, Utterance
+from rescoring.formats.fields import clean_id
+
+_WITHOUT_IDS = ("stm", "ctm", "srt", "vtt")  # their readers make ids up
+_SAME_TIME = 0.05  # seconds
+_CHANNEL_NUMBERS = {"a": "1", "b": "2"}
+_PATH = re.compile(r"^.*[/\\]|\.(wav|flac|mp3|ogg|opus|m4a|sph)(?=(-[\d.]+)?$)", re.IGNORECASE)
+
+RecordingOf = Callable[[str], str]
+T = TypeVar("T")
+
+
+class Match(NamedTuple):
+    """Utterances and references, each to be taken as one text."""
+
+    id: str
+    references: list[str]  # their ids
+    utterances: list[Utterance]
+    is_joined: bool  # by their recording; otherwise there is one of each, with the same id
+
+
+class Matcher:
+    def __init__(self, references: Sequence[Utterance], name: str) -> None:
+        self._name = name
+        self._has_ids = not any(own.source.format in _WITHOUT_IDS for own in references)
+        self.segments: dict[str, list[Utterance]] = {}  # by reference: itself, or a channel's all
+        self.recording_of: dict[str, str] = {}
+        self._recordings: dict[str, list[str]] = {}
+        channels = Counter(
+            name for name, _ in {(r.place.recording, r.place.channel) for r in references}
+        )
+        for own in references:
+            id, place = own.id, own.place
+            if not self._has_ids:
+                id = f"{place.recording}" + f"-{place.channel}" * (channels[place.recording] > 1)
+            if id not in self.segments:
+                is_part = place.start is not None or place.channel is not None
+                self.recording_of[id] = recording = (is_part and place.recording) or id
+                self._recordings.setdefault(recording, []).append(id)
+            self.segments.setdefault(id, []).append(own)
+
+    def _place(self, id: str) -> Place:
+        return self.segments[id][0].place
+
+    @cached_property
+    def _ids(self) -> dict[str, str]:
+        return _aliases({id: id for id in self.segments})
+
+    @cached_property
+    def _names(self) -> dict[str, Place]:
+        """What a recording, or one of its channels, answers to."""
+        names, bynames = {}, []
+        for id, recording in self.recording_of.items():
+            place = self._place(id)
+            if place.channel:
+                names[f"{recording}-{place.channel}"] = Place(recording, place.channel)
+            if len(self._recordings[recording]) == 1:
+                bynames += [(name, Place(recording)) for name in (id, place.recording) if name]
+        return _aliases(names | {name: Place(name) for name in self._recordings}, bynames)
+
+    def own(self, id: str) -> str | None:
+        """The id as the references spell it."""
+        return id if id in self.segments else self._ids.get(_folded(id))
+
+    def _twin(self, utterance: Utterance) -> str | None:
+        """The reference with the utterance's id, unless their times differ."""
+        if not self._has_ids or not (id := self.own(utterance.id)):
+            return None
+        heard, said = utterance.place, self._place(id)
+        pairs = (heard.start, said.start), (heard.end, said.end)
+        gaps = (abs(a - b) for a, b in pairs if a is not None and b is not None)
+        return id if max(gaps, default=0) <= _SAME_TIME else None
+
+    def _named(self, name: str | None) -> Place | None:
+        return self._names.get(name) or self._names.get(_folded(name)) if name else None
+
+    def locate(self, utterance: Utterance, recording_of: RecordingOf | None = None) -> Place:
+        """Its recording, as the references name it, and its channel. Its id is a last resort."""
+        id, place = utterance.id, utterance.place
+        # The id `call-2` that a reader made is a part of `call`, whatever else has that name.
+        is_part = id.startswith(f"{place.recording}-") and self._named(place.recording)
+        if not is_part and (twin := self._twin(utterance)):
+            return Place(self.recording_of[twin], place.channel)
+        names = [
+            recording_of and recording_of(id),
+            place.recording,
+            place.channel and f"{place.recording}-{place.channel}",
+            place.audio,
+            id,
+            *reversed([id[: mark.start()] for mark in re.finditer("[-_]", id)]),
+        ]
+        found = next(filter(None, map(self._named, names)), Place())
+        return Place(found.recording, place.channel or found.channel)
+
+    def matches(
+        self, utterances: Iterable[Utterance], recording_of: RecordingOf | None = None
+    ) -> Iterator[tuple[list[Utterance], list[Match]]]:
+        """Each run of one recording's utterances, and the matches among them."""
+        taken: dict[str, str | None] = {}  # each reference's twin; None once it is joined
+        run: list[Utterance] = []
+        places: list[Place] = []
+        for utterance in utterances:
+            place = self.locate(utterance, recording_of)
+            if run and place.recording != places[0].recording:
+                yield run, self._divide(run, places, taken)
+                run, places = [], []
+            run.append(utterance)
+            places.append(place)
+            # Nothing later can matter to these, and a pipe's writer may be waiting.
+            ids = self._recordings.get(place.recording or "", [])
+            if not ids or (len(run) == 1 and ids == [self._twin(utterance)]):
+                yield run, self._divide(run, places, taken)
+                run, places = [], []
+        if run:
+            yield run, self._divide(run, places, taken)
+
+    def _divide(
+        self, run: list[Utterance], places: list[Place], taken: dict[str, str | None]
+    ) -> list[Match]:
+        """By id, unless an utterance that is left over may hold a reference that is."""
+        if (recording := places[0].recording) is None:
+            return []
+        ids, twins, rest = self._recordings[recording], [], []
+        for utterance in run:
+            id = self._twin(utterance)
+            if id is None or self.recording_of[id] != recording:
+                rest.append(utterance)
+            elif (first := taken.setdefault(id, utterance.id)) == utterance.id:
+                twins.append(Match(id, [id], [utterance], False))
+            elif first is None:
+                raise self._not_adjacent(recording)
+            else:
+                raise LmspnError(
+                    f"both {first} and {utterance.id} match the reference {id}. Spell the ids as "
+                    "the references do."
+                )
+        free = [self._place(id) for id in ids if not taken.get(id)] if rest else []
+        is_whole = len(free) == len(ids)
+        if not (is_whole and (len(ids) == 1 or not self._has_ids)) and not any(
+            _overlap(utterance.place, place, is_whole) for utterance in rest for place in free
+        ):
+            return twins
+        joined = self._by_channel(recording, run, places)
+        for id in (id for match in joined for id in match.references):
+            if id in taken and taken[id] is None:
+                raise self._not_adjacent(recording)
+            taken[id] = None
+        return joined
+
+    def _by_channel(self, recording: str, run: list[Utterance], places: list[Place]) -> list[Match]:
+        """Channel against channel, where both sides have them; otherwise all against all."""
+        said: dict[str, list[str]] = {}
+        heard: dict[str, list[Utterance]] = {}
+        for id in self._recordings[recording]:
+            said.setdefault(_channel(self._place(id)), []).append(id)
+        for utterance, place in zip(run, places, strict=True):
+            heard.setdefault(_channel(place), []).append(utterance)
+
+        def match(ids: list[str], utterances: list[Utterance], name: str) -> Match:
+            return Match(ids[0] if len(ids) == 1 else name, ids, utterances, True)
+
+        def mismatch(matches: list[Match]) -> int:
+            segments = (own for m in matches for id in m.references for own in self.segments[id])
+            return abs(_length(segments) - _length(u for m in matches for u in m.utterances))
+
+        merged = [match(self._recordings[recording], run, recording)]
+        if "" in said or "" in heard:
+            return merged
+        if len(said) == len(heard):  # services count from 0 or from 1
+            pairs = zip(sorted(said), sorted(heard), strict=True)
+            return [match(said[a], heard[b], f"{recording}-{a}") for a, b in pairs]
+        # One side lacks a channel, or has mixed them down. Only the amounts of speech tell which.
+        shared = [match(said[a], heard[a], f"{recording}-{a}") for a in said if a in heard]
+        return min(shared or merged, merged, key=mismatch)
+
+    def _not_adjacent(self, recording: str) -> LmspnError:
+        return LmspnError(
+            f"{self._name} has one reference for all of {recording}, but its segments are not "
+            "adjacent in the input. Sort the input by id."
+        )
+
+
+def _overlap(first: Place, second: Place, if_unknown: bool) -> bool:
+    if first.start is None or first.end is None or second.start is None or second.end is None:
+        return if_unknown
+    return min(first.end, second.end) - max(first.start, second.start) > _SAME_TIME
+
+
+def _channel(place: Place) -> str:
+    name = (place.channel or "").lower()
+    return _CHANNEL_NUMBERS.get(name, name)
+
+
+def _length(utterances: Iterable[Utterance]) -> int:
+    return sum(len(word) for utterance in utterances for word in utterance.first_pass())
+
+
+def _aliases(names: Mapping[str, T], bynames: Iterable[tuple[str, T]] = ()) -> dict[str, T]:
+    """Each name in any case; and, where they leave no doubt, bynames and bare file names."""
+    weak = {(_folded(_PATH.sub("", name)), value) for name, value in [*names.items(), *bynames]}
+    counts = Counter(name for name, _ in weak)
+    aliases = {name: value for name, value in weak if counts[name] == 1}
+    return aliases | {_folded(name): value for name, value in names.items()} | dict(names)
+
+
+def _folded(id: str) -> str:
+    return fold(clean_id(id))

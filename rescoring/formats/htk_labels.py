@@ -1,0 +1,74 @@
+"""HTK's master label files: a quoted name, `[start [end]] label [score] [word]` lines, a stop."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import PureWindowsPath
+
+from lmspn.errors import LmspnError
+from lmspn.text.words import is_silent
+from rescoring.data.utterance import NBest, TimedWord
+from rescoring.formats.fields import TOTALS, clean_id, parse_score
+from rescoring.formats.reading import File, Format
+from rescoring.formats.slf import unquoted
+
+_SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?\s*#!MLF!#")
+_NAME = re.compile(r'"([^"]+)"|(\S+\.(?:lab|rec))')
+_LABEL = re.compile(
+    r"(?:(?P<start>\d+)\s+(?:(?P<end>\d+)\s+)?)?(?P<label>\S+)"
+    r"(?:\s+(?P<score>-?\d[\d.e+-]*))?(?:\s+(?P<word>\S+).*)?"
+)
+_TICKS = 1e7  # in a second
+
+
+def _read(file: File) -> Iterator[NBest]:
+    id: str | None = None
+    alternatives: list[list[re.Match[str]]] = []
+    for number, text in file.lines:
+        if not (line := text.strip()) or "#!MLF!#" in line:
+            continue
+        if id is None and (name := _NAME.fullmatch(line)):
+            id, alternatives = clean_id(PureWindowsPath(name[1] or name[2]).stem), [[]]
+        elif (
+            id is None or not (label := _LABEL.fullmatch(line)) or line.endswith(('.lab"', '.rec"'))
+        ):
+            raise LmspnError(
+                f"{file.path}:{number}: this is not how an HTK label file goes on. Each utterance "
+                'needs a "NAME.lab" line, its labels, and a line with a full stop.'
+            )
+        elif line == ".":
+            yield _list_of(id, alternatives, f"{file.path}:{number}")
+            id = None
+        elif line == "///":
+            alternatives.append([])
+        else:
+            alternatives[-1].append(label)
+    if id is not None:
+        raise LmspnError(f"{file.path}: no full stop ends the labels of {id}. Was it cut short?")
+
+
+def _list_of(id: str, alternatives: list[list[re.Match[str]]], place: str) -> NBest:
+    """Where the labels are phones, each word stands beside its first phone."""
+    level = "word" if any(row["word"] for rows in alternatives for row in rows) else "label"
+    nbest = NBest.of(
+        id,
+        replace(TOTALS, is_transcript=len(alternatives) == 1),
+        (
+            (
+                [unquoted(row[level]) for row in rows if row[level]],
+                sum(parse_score(row["score"] or 0, place) for row in rows),
+                0.0,
+            )
+            for rows in alternatives
+        ),
+    )
+    if level == "word" or not all(row["end"] for row in alternatives[0]):
+        return nbest
+    timed = (
+        TimedWord(unquoted(row["label"]), int(row["start"]) / _TICKS, int(row["end"]) / _TICKS)
+        for row in alternatives[0]
+    )
+    return replace(nbest, timed=[word for word in timed if not is_silent(word.word)])
+
+
+FORMAT = Format("mlf", _read, is_signed=_SIGNATURE.match)

@@ -1,0 +1,173 @@
+"""Transcripts in CSV or TSV. A header says which column is which; with none, there must be two."""
+
+import csv
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import PureWindowsPath
+from typing import NamedTuple
+
+from lmspn.errors import LmspnError
+from lmspn.files import MAX_LINE_CHARACTERS
+from rescoring.data.utterance import NBest, Place
+from rescoring.formats.fields import clean_id, is_log_score, is_number, transcript
+from rescoring.formats.reading import File, Format
+from rescoring.formats.stm import TIME, seconds
+
+# Each column's names, without case, spaces or marks.
+_NAMES = {
+    "id": r"id|key|(utt|utterance|segment|seg|sample|clip)(id|name)|utt",
+    "audio": r"(audio|wav|file)(file)?(path|name|id)?|path",
+    "recording": r"(recording|rec)(id|name)?",
+    "channel": r"channel",
+    "start": r"(start|begin|offset)(time)?(s|sec|seconds)?",
+    "end": r"(end|stop)(time)?(s|sec|seconds)?",
+    "duration": r"duration(s|sec|seconds)?",
+    "reference": r"(ref|reference|groundtruth|truth|target)(text|transcript)?",
+    "result": r"(hyp|hypothesis|pred|prediction|predicted)(text|transcript)?",
+    "text": r"text|transcript|transcription|sentence|words|wrd|normali[sz]edtext",
+    "score": r"score|acoustic",
+}
+_TEXTS = ("reference", "text", "result")
+_DELIMITERS = "\t,;|"
+_MAX_TITLES = 3  # lines above the header
+_MAX_HEADER = 1000  # characters
+_FIRST_CELL = re.compile(r'(?:"[^"]*"|[^\s,;|"]+)([,;|])|[^\t]*(\t)')
+_TIME = re.compile(TIME)
+_FRACTION = r"\d+[.:,][\d.:,]*\d"
+# After an id: a start and an end, behind at most three other fields; or a speaker.
+_TIMES = re.compile(rf"\s*(?:\S+\s+){{1,4}}(?:{_FRACTION}\s+(?:{TIME})|\d+\s+{_FRACTION})(?!\S)")
+_SPEAKER = re.compile(r"(?i)\s*\S+\s+(?:(?:spk|speaker)[-_]?\d\S*|[^\s\d]+\d*:)(?!\S)")
+_REMEDY = (
+    "Keep only the id and the text, or save it as TSV with a header such as `id speaker text`."
+)
+
+
+class _Layout(NamedTuple):
+    delimiter: str
+    header: int  # its line number; 0 if there is none
+    columns: dict[str, int]
+    width: int
+
+
+def _header(file: File) -> _Layout | None:
+    """A row that names a text, and either names the id too or begins with a plain word."""
+    lines = ((n, line) for n, line in enumerate(file.head, 1) if line.strip(f" \n{_DELIMITERS}"))
+    for (number, line), _ in zip(lines, range(_MAX_TITLES + 1), strict=False):
+        for delimiter in f"{_DELIMITERS} ":
+            cells = [
+                re.sub(r"[\W_]", "", cell).lower() for cell in line[:_MAX_HEADER].split(delimiter)
+            ]
+            columns = {
+                role: column
+                for column, cell in reversed(list(enumerate(cells)))
+                for role, names in _NAMES.items()
+                if re.fullmatch(names, cell)
+            }
+            is_named = columns.keys() & {"id", "audio", "recording"}
+            if delimiter == " " and not (is_named and len(line.split()) == 2):
+                continue
+            if columns.keys() & _TEXTS and not any(map(str.isdigit, "".join(cells[:1]))):
+                if is_named:
+                    return _Layout(delimiter, number, columns, len(cells))
+                if 0 not in columns.values() and (cells[0].isalpha() or not cells[0]):
+                    return _Layout(delimiter, number, columns | {"id": 0}, len(cells))
+    return None
+
+
+def _delimiter(file: File) -> str | None:
+    found = [match[1] or match[2] for line in file.content if (match := _FIRST_CELL.match(line))]
+    commonest = max(_DELIMITERS, key=found.count)
+    return commonest if 2 * found.count(commonest) > len(file.content) else None
+
+
+def _fits(file: File) -> bool:
+    """Refuses a further column with no header, as `id words` would count it as words."""
+    if layout := _header(file):
+        return file.reading.expects_text or "score" not in layout.columns
+    heads = [re.findall(r'[^\s,;|"]+', line[:200])[1:3] for line in file.content]
+    if _most([any(map(is_log_score, head)) for head in heads]):
+        return False
+    if not file.reading.expects_text and _most([any(map(is_number, head[:1])) for head in heads]):
+        return False
+    if delimiter := _delimiter(file):
+        rows = [list(filter(str.strip, row)) for _, row in _rows(file.content, delimiter, file)]
+        widths = [len(row) for row in rows if row]
+        has_words_apart = len(set(widths)) > 1 and not any(" " in c for row in rows for c in row)
+        if delimiter == "\t" and has_words_apart:
+            return False
+        if _most([width > 2 for width in widths]):
+            raise LmspnError(
+                f"{file.path}: this has {max(widths)} columns, and no header to say which is the "
+                f"text. {_REMEDY}"
+            )
+    for pattern, name in ((_TIMES, "a start and an end time"), (_SPEAKER, "a speaker")):
+        if len(heads) > (pattern is _SPEAKER) and _most(list(map(pattern.match, file.content))):
+            raise LmspnError(f"{file.path}: its lines have {name} before their words. {_REMEDY}")
+    return bool(delimiter)
+
+
+def _most(found: Sequence[object]) -> bool:
+    return 2 * sum(map(bool, found)) > len(found)
+
+
+def _rows(lines: list[str], delimiter: str, file: File) -> list[tuple[int, list[str]]]:
+    """(the line on which it ends, its cells). Between tabs, a stray quotation mark is text."""
+    csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        rows = [(reader.line_num, row) for row in reader]
+        if not any("\n" in cell and "\t" in cell for _, row in rows for cell in row):
+            return rows
+    except csv.Error:
+        if delimiter in ",;" and lines is not file.content:
+            raise LmspnError(
+                f"{file.path}:{reader.line_num}: the quotation marks do not pair up. Double those "
+                "within a cell, or save it as TSV."
+            ) from None
+    return [(number, line.rstrip("\n").split(delimiter)) for number, line in enumerate(lines, 1)]
+
+
+def _read(file: File) -> Iterator[NBest]:
+    layout = _header(file) or _Layout(_delimiter(file) or "\t", 0, {"id": 0, "text": 1}, 2)
+    roles = _TEXTS if file.reading.wants_references else _TEXTS[::-1]
+    text = next(layout.columns[role] for role in roles if role in layout.columns)
+    lines = [line if number > layout.header else "\n" for number, line in file.lines]
+    counts: dict[str, int] = {}
+    for number, row in _rows(lines, layout.delimiter, file):
+        where = f"{file.path}:{number}"
+        if not "".join(row).strip() or file.is_comment(lines[number - 1]):
+            continue
+        if any(map(str.strip, row[layout.width :])):
+            if text < layout.width - 1:
+                raise LmspnError(f"{where}: more cells than the header has. Quote the text.")
+            row[text] = f"{layout.delimiter} ".join(row[text:])
+        elif len(row) == 1 and layout.delimiter == "\t":
+            row = row[0].split(maxsplit=1)
+        cells = {role: "".join(row[n : n + 1]).strip() for role, n in layout.columns.items()}
+        place = _place(cells, where)
+        if not (id := cells.get("id") or cells.get("audio") or cells.get("recording")):
+            raise LmspnError(f"{where}: the row has no id. Give it one.")
+        if place.start is not None and "id" not in cells:
+            id = place.recording or id
+            counts[id] = counts.get(id, 0) + 1
+            id = f"{id}-{counts[id]}"
+        yield transcript(clean_id(id), "".join(row[text : text + 1]).split(), place)
+
+
+def _place(cells: dict[str, str], where: str) -> Place:
+    times = {role: cells[role] for role in ("start", "end", "duration") if cells.get(role)}
+    if "start" not in times:
+        times = {}
+    if wrong := next((time for time in times.values() if not _TIME.fullmatch(time)), None):
+        raise LmspnError(f"{where}: {wrong[:40]!r} is not a time. Give seconds.")
+    start, end, duration = (
+        seconds(times[role]) if role in times else None for role in ("start", "end", "duration")
+    )
+    if end is None and start is not None and duration is not None:
+        end = start + duration
+    audio = cells.get("audio") or None
+    recording = cells.get("recording") or (audio and PureWindowsPath(audio).stem)
+    return Place(recording and clean_id(recording), cells.get("channel") or None, start, end, audio)
+
+
+FORMAT = Format("table", _read, _fits)
