@@ -2,17 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, batched
-from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture, best_shares, mix
 from lmspn.text.matching import in_model_case
-from lmspn.text.sentences import END, UNKNOWN, read_sentences
+from lmspn.text.sentences import END, UNKNOWN, Text, read_sentences, split_sentence
 
 _BATCH_TOKENS = 50_000
 _SHARE_TOKENS = 2_000_000  # the shares are fitted on the first of these
@@ -74,6 +73,13 @@ def score_text(
         mixture = Mixture(later, mixture.shares)
 
 
+def score_sentence(model: LanguageModel, sentence: str | Sequence[str]) -> list[float]:
+    mixture = Mixture.of(model)
+    words = split_sentence(sentence if isinstance(sentence, str) else " ".join(sentence))
+    [scored] = score_text(mixture, [words])
+    return list(mix(scored.parts, mixture.weights).tolist())
+
+
 def _score(
     model: LanguageModel, batch: list[list[str]], cased: dict[str, str], as_unknown: set[str]
 ) -> Floats:
@@ -113,7 +119,7 @@ class Perplexity:
 
 
 def perplexity(
-    model: LanguageModel, text: PathLike, *, carry_context: bool = False
+    model: LanguageModel, text: Text, *, carry_context: bool = False
 ) -> dict[str, float]:
     """By name, for each model of a mixture and for the "mix"; a lone model is named "lm"."""
     result = Perplexity()

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from itertools import chain, count, groupby
 from operator import itemgetter
+from pathlib import Path
 
 import numpy as np
 
@@ -38,6 +39,8 @@ class Scorer(ABC):
 class LanguageModel(ABC):
     # Words of history that matter, or None if there is no bound.
     context: int | None = None
+    # The file that it was loaded from or written to, if it has one.
+    path: Path | None = None
 
     @abstractmethod
     def knows(self, word: str) -> bool:
@@ -62,6 +65,12 @@ class LanguageModel(ABC):
     def sample(self, history: Sequence[str], random: np.random.Generator) -> str:
         """Draw the next word of a sentence. Only generation needs this."""
         raise NotImplementedError
+
+    def score(self, sentence: str | Sequence[str]) -> list[float]:
+        """ln P of each word and of the sentence's end, as `lmspn-ppl --per-word` gives them."""
+        from lmspn.evaluation import score_sentence  # which builds on this module
+
+        return score_sentence(self, sentence)
 
     # The rest is not public. The first two give what `scorer` and `after` give, and a model
     # overrides them only to be quicker. A "reader" is this model, or one that `after` made of it.

@@ -3,13 +3,16 @@
 import os
 import zipfile
 from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
 
-Paths = PathLike | Sequence[PathLike] | None
+Source = PathLike | LanguageModel
+Paths = Source | Sequence[Source] | None
+S = TypeVar("S", bound=Source)
 
 
 def load(
@@ -17,7 +20,8 @@ def load(
 ) -> Mixture:
     """The mixture of SPNs and KenLM models, named "spn", "spn_2", ... and "kn5", "kn5_2", ...
 
-    `spn_weight` is the SPNs' joint share. Either kind may be left out.
+    `spn_weight` is the SPNs' joint share. Either kind may be left out. Each is a path, a model,
+    or a list of them.
     """
     models = {name: _load_spn(path, device) for name, path in named("spn", spn).items()}
     models |= {name: _load_ngram(path) for name, path in named("kn5", kn5).items()}
@@ -32,8 +36,8 @@ def load_either(path: PathLike, device: str = "auto") -> LanguageModel:
     return _load_spn(path, device) if is_spn else _load_ngram(path)
 
 
-def named(kind: str, paths: Paths) -> dict[str, PathLike]:
-    listed = [paths] if isinstance(paths, str | os.PathLike) else paths or []
+def named(kind: str, paths: S | Sequence[S] | None) -> dict[str, S]:
+    listed: Any = [paths] if isinstance(paths, str | os.PathLike | LanguageModel) else paths or []
     return {f"{kind}_{n}" if n > 1 else kind: path for n, path in enumerate(listed, 1)}
 
 
@@ -48,16 +52,25 @@ def with_spn_weight(shares: Mapping[str, float], spn_weight: float) -> dict[str,
     return scaled
 
 
-def _load_spn(path: PathLike, device: str) -> LanguageModel:
+def lone(model: LanguageModel) -> LanguageModel:
+    """The model itself, out of the mixture of one that `load` or training gave."""
+    is_wrapped = isinstance(model, Mixture) and len(model.models) == 1
+    return lone(*Mixture.of(model).models.values()) if is_wrapped else model
+
+
+def _load_spn(source: Source, device: str) -> LanguageModel:
+    if isinstance(source, LanguageModel):
+        return lone(source)
     from lmspn.neural.checkpoint import load_model
     from lmspn.neural.devices import choose_device
     from lmspn.neural.subword import model_of_words
 
-    network, vocabulary = load_model(path)
-    return model_of_words(network.to(choose_device(device)), vocabulary)
+    return model_of_words(*load_model(source), choose_device(device), source)
 
 
-def _load_ngram(path: PathLike) -> LanguageModel:
+def _load_ngram(source: Source) -> LanguageModel:
+    if isinstance(source, LanguageModel):
+        return lone(source)
     from lmspn.ngram.model import NgramModel
 
-    return NgramModel(path)
+    return NgramModel(source)

@@ -1,7 +1,7 @@
-"""Keeps a command's outputs off every file that it reads, whatever names lead to them.
+"""Keeps a run's outputs off its inputs, off protected files, and off another run's outputs.
 
 `lmspn.files` shows each file that it lists or opens to `check_input`, so a reader needs no code
-of its own. Outside `guarding`, as in a library call, nothing is refused.
+of its own. Outside `guarding`, no input is refused.
 """
 
 import os
@@ -9,13 +9,14 @@ import stat
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TextIO
 
 from lmspn.errors import LmspnError
+from lmspn.locking import locked
 
 PathLike = str | os.PathLike[str]
 
@@ -23,6 +24,7 @@ PathLike = str | os.PathLike[str]
 @dataclass(frozen=True)
 class _Guard:
     outputs: dict[str, os.stat_result]  # the files that stood at their names when the run began
+    places: set[str]  # their real paths
     resumable: bool
     inputs: set[tuple[int, int, int]] = field(default_factory=set)  # by `_identity`
 
@@ -43,8 +45,12 @@ def _status(path: PathLike, standard: TextIO) -> os.stat_result | None:
 def guarding(
     outputs: Iterable[PathLike], resumable: bool = False, folders: bool = False
 ) -> Iterator[None]:
-    """Checks that the outputs can be written. A `resumable` run may open its own."""
+    """Checks that the outputs can be written, and holds them. A `resumable` run may open its own.
+
+    Inside another `guarding`, that one's outputs are held already.
+    """
     names, places = [os.fspath(output) for output in outputs], set()
+    held = outer.places if (outer := _guard.get()) else set()
     for name in names:
         _check_writable(name, folders)
         place = os.path.realpath("/dev/stdout" if name == "-" else name)
@@ -52,11 +58,19 @@ def guarding(
             raise LmspnError(f"{name}: two outputs lead to this file. Give each its own.")
         places.add(place)
     found = {name: status for name in ("-", *names) if (status := _status(name, sys.stdout))}
-    token = _guard.set(_Guard(found, resumable))
-    try:
+    with ExitStack() as stack:
+        for name in filter(_is_file_name, names):
+            if os.path.realpath(name) not in held:
+                stack.enter_context(locked(name))
+        stack.callback(_guard.reset, _guard.set(_Guard(found, places, resumable)))
         yield
-    finally:
-        _guard.reset(token)
+
+
+def _is_file_name(name: str) -> bool:
+    """Whether this is, or will be, a regular file: no stream, device or folder."""
+    if name == "-" or name.endswith(os.sep) or descriptor_of(name) is not None:
+        return False
+    return os.path.isfile(name) or not os.path.exists(name)
 
 
 def _check_writable(name: str, folders: bool) -> None:
@@ -65,8 +79,9 @@ def _check_writable(name: str, folders: bool) -> None:
         if not folders:
             raise LmspnError(f"{name} is a folder. Give the output a file name.")
         path /= ".file"
-    if name == "-" or descriptor_of(name) is not None or (path.exists() and not path.is_file()):
+    elif not _is_file_name(name):
         return
+    check_output(path)
     folder = next(parent for parent in Path(os.path.realpath(path)).parents if parent.exists())
     try:
         tempfile.TemporaryFile(dir=folder).close()
@@ -107,8 +122,11 @@ def check_input(path: PathLike, opening: bool = False) -> None:
 
 
 def check_output(path: PathLike) -> None:
-    """For a name that the run chooses late, as in a folder of outputs."""
+    """Asked again just before writing, as a name in a folder of outputs is chosen late."""
     guard, status = _guard.get(), _status(path, sys.stdout)
+    # A rename would replace it all the same, and root passes every test but that of the mode.
+    if status and not (status.st_mode & 0o222 and os.access(path, os.W_OK)):
+        raise LmspnError(f"{path} is write-protected. Give another name, or run chmod u+w on it.")
     if guard and status and _identity(status) in guard.inputs:
         raise LmspnError(f"{path} is also an input. Give the output another name.")
 

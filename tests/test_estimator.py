@@ -174,7 +174,7 @@ def test_long_stages_report_progress(text, monkeypatch):
 def test_full_temporary_folder_is_named(command, text, kn5):
     Path("full").mkdir()
     before = (
-        "import resource, lmspn.ngram.estimate as e; e.MIN_MEMORY = 0; "
+        "import resource, lmspn.building as e; e.MIN_MEMORY = 0; "
         "resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000))"
     )
     options = {

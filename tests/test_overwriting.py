@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -71,3 +72,27 @@ def test_redirections():
         rescore("d", stdout=beside)
     texts = [Path(name).read_text() for name in (lists, results, "d/out")]
     assert texts == [LIST, "t b\nu a\n", "u a\n"]
+
+
+def test_a_write_protected_output_is_refused():
+    write("out", "old").chmod(0o444)
+    assert "out is write-protected" in refusal("rescore", write("list", LIST), "-o", "out")
+    assert Path("out").read_text() == "old"
+
+
+def test_an_output_that_will_be_replaced_is_named():
+    said = [run("rescore", write("list", LIST), "-o", "out").stderr for _ in range(2)]
+    assert ["out will be replaced" in stderr for stderr in said] == [False, True]
+
+
+def test_a_second_run_on_an_output_is_refused_until_the_first_ends():
+    lists = write("list", LIST)
+    with subprocess.Popen(
+        command_line("rescore", "-", "-o", "out"), stdin=subprocess.PIPE
+    ) as first:
+        while first.poll() is None and not list(Path().glob(".out.*.partial")):
+            time.sleep(0.02)
+        assert "another run is writing" in refusal("rescore", lists, "-o", "./out")
+        first.kill()
+    run("rescore", lists, "-o", "out")
+    assert not Path(".out.lock").exists()

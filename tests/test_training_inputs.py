@@ -183,3 +183,17 @@ def test_adapting_never_leaves_a_worse_model(spns, valid):
     assert lmspn.perplexity(lmspn.load("m.pt"), valid) == lmspn.perplexity(
         lmspn.load(spns["subword"]), valid
     )
+
+
+@pytest.mark.parametrize("stop", [10, 40])
+def test_a_finished_model_is_kept_until_the_new_run_ends(stop, text, monkeypatch):
+    command = ["train", text, *QUICK, "--epochs", 2, "--seed", 2]
+    run("train", text, *QUICK)
+    finished = Path("m.pt").read_bytes()
+    with monkeypatch.context() as patch:
+        interrupt_at(stop, patch)
+        invoke(*command)
+    assert Path("m.pt").read_bytes() == finished
+    assert "resuming at step" in run(*command, "--resume").stderr
+    run(*command, "-o", "whole.pt")
+    assert Path("m.pt").read_bytes() == Path("whole.pt").read_bytes()

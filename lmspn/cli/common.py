@@ -23,6 +23,8 @@ __all__ = ["INPUT", "MODEL", "MODELS", "Command", "Number", "Section", "device_o
 _OUTPUTS = ("output", "report")  # the parameters that name files to write
 _OPTIONS = Section("Options")
 
+log = logging.getLogger(__name__)
+
 
 class Command(click.Command):
     """Adds -q and -v, turns bad input and system faults into one line, and guards the inputs.
@@ -63,16 +65,17 @@ class Command(click.Command):
         quiet, verbose = ctx.params.pop("quiet"), ctx.params.pop("verbose")
         level = logging.WARNING if quiet else logging.DEBUG if verbose else logging.INFO
         outputs = [ctx.params[name] for name in _OUTPUTS if ctx.params.get(name) is not None]
-        if resumable := "resume" in ctx.params:
-            outputs.append(f"{ctx.params['output']}.resume")
         with (
             _one_line_errors(),
             _unwinding_on_signals(),
             _messages(level) as stderr,
-            overwriting.guarding(outputs, resumable, self.writes_folders),
+            overwriting.guarding(outputs, folders=self.writes_folders),
         ):
             for path in ctx.meta.get("inputs", ()):  # others are refused as they are found
                 overwriting.check_input(path)
+            for name in filter(os.path.isfile, () if ctx.params.get("resume") else outputs):
+                if name != "-" and os.path.getsize(name) and not overwriting.descriptor_of(name):
+                    log.info("%s will be replaced when this run ends", name)
             super().invoke(ctx)
         if stderr.skipped:
             raise click.ClickException(
@@ -93,16 +96,16 @@ class _Stderr(logging.Handler):
 @contextmanager
 def _messages(level: int) -> Iterator[_Stderr]:
     handler = _Stderr()
-    before = {log: log.level for log in map(logging.getLogger, ("lmspn", "rescoring"))}
-    for log in before:
-        log.setLevel(level)
-        log.addHandler(handler)
+    before = {own: own.level for own in map(logging.getLogger, ("lmspn", "rescoring"))}
+    for logger in before:
+        logger.setLevel(level)
+        logger.addHandler(handler)
     try:
         yield handler
     finally:
-        for log, own in before.items():
-            log.setLevel(own)
-            log.removeHandler(handler)
+        for logger, earlier in before.items():
+            logger.setLevel(earlier)
+            logger.removeHandler(handler)
 
 
 @contextmanager

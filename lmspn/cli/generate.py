@@ -9,10 +9,12 @@ from lmspn.text.matching import Matcher
 from lmspn.text.sentences import split_sentence
 
 
-@click.command(cls=Command)
+@click.command(cls=Command, example="lmspn-generate the bank said --spn model.pt")
 @click.argument("prompt", nargs=-1)
 @model_options
-@click.option("-n", "--sentences", type=click.IntRange(1), default=5, show_default=True)
+@click.option(
+    "-n", "--sentences", type=click.IntRange(1), default=5, show_default=True, help="How many."
+)
 @click.option("--seed", type=click.IntRange(0), default=1, show_default=True)
 def main(
     prompt: tuple[str, ...],

@@ -4,7 +4,7 @@ import re
 
 import click
 
-from lmspn.cli.common import Command
+from lmspn.cli.common import INPUT, Command
 from lmspn.cli.models import load_or_default, model_options
 from lmspn.evaluation import Perplexity, score_text
 from lmspn.text.sentences import read_sentences
@@ -12,10 +12,12 @@ from lmspn.text.sentences import read_sentences
 log = logging.getLogger(__name__)
 
 
-@click.command(cls=Command)
-@click.argument("text")
+@click.command(cls=Command, example="lmspn-ppl valid.txt --spn model.pt --kn5 lm.bin")
+@click.argument("text", type=INPUT)
 @model_options
-@click.option("--per-word", is_flag=True, help="Print each token's natural-log probabilities.")
+@click.option(
+    "--per-word", is_flag=True, help="Print a table of each token's natural-log probabilities."
+)
 @click.option("--carry-context", is_flag=True, help="Keep a recurrent SPN's history across lines.")
 @click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
 def main(
@@ -52,7 +54,11 @@ def main(
     several = len(spn) > 1 or len(kn5) > 1
     shares = dict(zip(mixture.models, result.best_shares(), strict=True)) if several else {}
     closed = {name for name, m in mixture.models.items() if not getattr(m, "has_unknown", True)}
-    click.echo(_as_json(result, shares) if as_json else _as_table(result, shares, carried, closed))
+    summary = _as_json(result, shares) if as_json else _as_table(result, shares, carried, closed)
+    if per_word and not as_json:
+        log.info("%s", summary)
+    else:
+        click.echo(summary)
 
 
 def _as_cell(word: str) -> str:

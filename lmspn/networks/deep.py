@@ -6,6 +6,7 @@ from itertools import islice
 import torch
 from torch import Tensor, nn
 
+from lmspn.networks.frozen import Freezing
 from lmspn.networks.network import Network
 from lmspn.networks.output import ClassOutput
 
@@ -19,7 +20,7 @@ def normalise(values: Tensor) -> Tensor:
     return nn.functional.layer_norm(values, values.shape[-1:], eps=_EPSILON)
 
 
-class DeepSPN(Network):
+class DeepSPN(Freezing, Network):
     def __init__(
         self,
         vocabulary_size: int,
@@ -48,15 +49,10 @@ class DeepSPN(Network):
         self.window = nn.Linear(context * embedding, hidden)
         self.blocks = nn.ModuleList(nn.Linear(hidden, 2 * hidden) for _ in range(blocks))
         self.projection = nn.Linear(hidden, embedding)
-        self._folded: tuple[Tensor, Tensor] | None = None
-
-    def train(self, mode: bool = True) -> "DeepSPN":
-        self._folded = None
-        return super().train(mode)
 
     def encode(self, windows: Tensor) -> Tensor:
         # A GPU would wait to count the distinct tokens, and a few windows do not repay it.
-        if self.training or windows.is_cuda or len(windows) < _MIN_LOOKUP_ROWS:
+        if self.training or not windows.is_cpu or len(windows) < _MIN_LOOKUP_ROWS:
             return self._above(self.sum_window(windows), first_block=0)
         columns = [tokens.unique(return_inverse=True) for tokens in windows.T]
         if sum(len(distinct) for distinct, _ in columns) > min(2 * len(windows), _MAX_TABLE_ROWS):
@@ -108,7 +104,7 @@ class DeepSPN(Network):
         Centring is linear, so the window's sums and the block's are both sums over positions;
         only the division by the deviation is not. A lattice's windows share most of their tokens.
         """
-        weights, bias = self._folded = self._folded or self._fold()
+        weights, bias = self._frozen = self._frozen or self._fold()
         tables, rows, size = [], [], 0
         for position, (distinct, row) in enumerate(columns):
             tables.append(torch.addmm(bias, self.output.embed(distinct), weights[position]))

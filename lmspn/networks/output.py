@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding, linear
 
+from lmspn.networks.frozen import Freezing
 from lmspn.text.vocabulary import UNKNOWN_ID
 
 MAX_SHORTLIST = 200
@@ -29,7 +30,7 @@ class _Tables(NamedTuple):
     member_bias: Tensor  # [classes, class_size], ruling out the last class's empty slots
 
 
-class ClassOutput(nn.Module):
+class ClassOutput(Freezing):
     """A root sum over frequent tokens and classes, each class a sum over its tokens.
 
     Every sum's weights are a softmax of the features, so the whole is normalised without
@@ -50,11 +51,6 @@ class ClassOutput(nn.Module):
         self.class_tokens = nn.Parameter(0.05 * torch.randn(slots, width))
         self.root_bias = nn.Parameter(torch.zeros(self.shortlist + self.classes))
         self.class_bias = nn.Parameter(torch.zeros(slots))
-        self._frozen: _Tables | None = None
-
-    def train(self, mode: bool = True) -> "ClassOutput":
-        self._frozen = None
-        return super().train(mode)
 
     def _tables(self) -> _Tables:
         """Kept while the layer only scores."""
@@ -78,7 +74,7 @@ class ClassOutput(nn.Module):
         """
         child, slot, in_class = self._places(tokens)
         above = embedding(child, self._tables().root)
-        if not (tied and self.training) or tokens.is_cuda:
+        if not (tied and self.training and tokens.is_cpu):
             return torch.addcmul(above, embedding(slot, self.class_tokens), in_class[..., None])
         members = in_class.flatten().nonzero()[:, 0]
         own = embedding(slot.flatten()[members], self.class_tokens, sparse=True)
@@ -114,7 +110,7 @@ class ClassOutput(nn.Module):
         tables, (child, slot, in_class) = self._tables(), self._places(tokens)
         logprob = linear(features, tables.root, self.root_bias).float().log_softmax(1)[rows, child]
         by_loop = not self.training or tables.members[0].numel() > _LOOP_WEIGHTS
-        if by_loop and not rows.is_cuda and len(queries := in_class.nonzero()[:, 0]):
+        if by_loop and rows.is_cpu and len(queries := in_class.nonzero()[:, 0]):
             within = self._class_by_class(tables, features, rows[queries], slot[queries])
             return logprob.index_add(0, queries, within)
         classes = torch.where(in_class, child - self.shortlist, self.classes)
@@ -152,7 +148,7 @@ class ClassOutput(nn.Module):
         sizes = classes.new_zeros(self.classes + 1).index_add_(0, classes, torch.ones_like(classes))
         tile_counts = (sizes + tile - 1) // tile
         tile_ends = tile_counts.cumsum(0)
-        tiles = count // tile + self.classes if rows.is_cuda else max(int(tile_ends[-2]), 1)
+        tiles = max(int(tile_ends[-2]), 1) if rows.is_cpu else count // tile + self.classes
 
         sorted_classes, order = classes.sort(stable=True)
         shift = (tile_ends - tile_counts) * tile - (sizes.cumsum(0) - sizes)

@@ -6,6 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from lmspn.networks.frozen import Freezing
 from lmspn.networks.network import Network
 from lmspn.text.vocabulary import UNKNOWN_ID
 
@@ -13,7 +14,7 @@ _TINY = 1e-9  # stands for a weight of zero where zero itself could not move
 _DENSE_ROWS = 512  # bounds the memory of a dense [rows, vocabulary] product
 
 
-class PaperSPN(Network):
+class PaperSPN(Freezing, Network):
     """P(k | history) = s_k B_k / Z, with M_k = w_k . H and B_k = a_k M_k + b_k M_k^2.
 
     With any other `degree`, B_k is the polynomial of the authors' code, which adds a constant 1.
@@ -46,11 +47,6 @@ class PaperSPN(Network):
         self.s = random(vocabulary_size, spread=0)
         # A factor of each position's w. A log cannot start from a weight of zero, but this can.
         self.gains = nn.Parameter(torch.ones(context), requires_grad=log_weights)
-        self._frozen: tuple[Tensor, Tensor, Tensor] | None = None
-
-    def train(self, mode: bool = True) -> "PaperSPN":
-        self._frozen = None
-        return super().train(mode)
 
     def _weight(self, parameter: Tensor) -> Tensor:
         return parameter.exp() if self.config["log_weights"] else parameter

@@ -52,7 +52,7 @@ def score_in_chunks(
     states = states[order]
     is_new = np.diff(states, prepend=-1) != 0
     firsts, rows = np.flatnonzero(is_new), np.cumsum(is_new) - 1
-    size = (_GPU_CHUNK if device.type == "cuda" else _CPU_CHUNK) // shrink
+    size = (_CPU_CHUNK if device.type == "cpu" else _GPU_CHUNK) // shrink
     logprobs, start = np.empty(len(states)), 0
     with scoring(device):
         device_rows, device_tokens = on_device(rows, device), on_device(tokens[order], device)

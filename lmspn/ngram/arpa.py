@@ -9,7 +9,7 @@ from typing import IO
 
 from lmspn.errors import LmspnError
 from lmspn.files import MAX_LINE_CHARACTERS, PathLike
-from lmspn.text.sentences import END, UNKNOWN
+from lmspn.text.sentences import UNKNOWN
 
 LOG10_ZERO = -99  # as SRILM writes it
 
@@ -31,22 +31,30 @@ class ArpaFile:
 
     def __init__(self, path: Path, name: PathLike) -> None:
         self._path, self._name = path, name
-        self._counts: dict[int, int] = {}  # by length, as the header has them
+        self._counts: dict[int, int] = {}  # by length, as the header has them, less repeats
+        self.repeats: set[int] = set()  # lines that `words` found, and that copies leave out
 
     def words(self) -> list[str]:
-        """The unigrams. Warns of one that is listed twice, as KenLM then takes either."""
-        lines: dict[str, int] = {}
-        repeated = []
-        for length, (number, fields) in self._entries():
+        """The unigrams. Of one that is listed twice, the first line with a real score counts.
+
+        A patch for pyctcdecode repeats </s> with the score of <s>, and KenLM would take either.
+        """
+        kept: dict[str, Entry] = {}
+        for length, entry in self._entries():
             if length > 1:
                 break
-            word = UNKNOWN if fields[1] == "<UNK>" else fields[1]
-            if lines.setdefault(word, number) != number:
-                repeated.append((word, number))
-        if repeated:
-            word, number = min(repeated, key=lambda pair: pair[0] != END)
-            warn_of_repeat(f"{self._name}: lines {lines[word]} and {number}", word)
-        return list(lines)
+            word = UNKNOWN if entry[1][1] == "<UNK>" else entry[1][1]
+            if (first := kept.setdefault(word, entry)) is not entry:
+                is_real = LOG10_ZERO < self._number(first[0], first[1][0]) < 0
+                kept[word], (dropped, _) = (first, entry) if is_real else (entry, first)
+                if not self.repeats:
+                    log.warning(
+                        f"{self._name}: lines {first[0]} and {entry[0]}: {word} is listed twice "
+                        f"among the 1-grams. Line {dropped} is left out, as is any other repeat"
+                    )
+                self.repeats.add(dropped)
+                self._counts[1] -= 1
+        return list(kept)
 
     def write_tidy(self, target: Path) -> None:
         """Copy it with no preamble, tabs where KenLM wants them, and scores from -99 to 0."""
@@ -129,10 +137,11 @@ class ArpaFile:
                     if (length := int(heading[1])) in self._counts:
                         continue
                 elif length and length < len(fields) <= length + 2:
-                    yield length, (number, fields)
+                    if number not in self.repeats:
+                        yield length, (number, fields)
                     continue
                 elif not length and (count := _COUNT.fullmatch("".join(fields))):
-                    self._counts[int(count[1])] = int(count[2])
+                    self._counts.setdefault(int(count[1]), int(count[2]))
                     continue
                 raise self._malformed(number, "this line does not fit its section")
         raise LmspnError(f"{self._name}: the model is cut short, with no \\end\\. Copy it again.")
@@ -160,11 +169,6 @@ class ArpaFile:
         return LmspnError(
             f"{self._name}:{line}: the model is cut short or malformed ({reason}). Build it again."
         )
-
-
-def warn_of_repeat(place: str, word: str) -> None:
-    harm = "which may favour hypotheses that are cut off" if word == END else "and only one counts"
-    log.warning("%s: %s is listed twice among the 1-grams, %s. Remove one", place, word, harm)
 
 
 def _open(path: Path, mode: str) -> IO[str]:

@@ -7,17 +7,15 @@ import logging
 import os
 import tempfile
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import IO
 
 from lmspn._ngram import KneserNey, SpillError, TextReader
 from lmspn.errors import LmspnError
 from lmspn.ngram.scratch import no_room
-from lmspn.text.sentences import BEGIN, END, UNKNOWN, split_sentence
+from lmspn.text.sentences import BEGIN, END, UNKNOWN, Text, _lines, name_of, split_sentence
 
 MAX_TOKENS = 4_000_000_000  # counts have 32 bits
-MIN_MEMORY = 256 << 20
-DEFAULT_MEMORY = 2 << 30
 
 # Half of the memory is for n-grams. The other half is for Python and the vocabulary.
 _PYTHON_BYTES = 80 << 20
@@ -27,10 +25,6 @@ _TOKENS_BETWEEN_CHECKS = 1 << 18
 _SECONDS_BETWEEN_REPORTS = 10
 
 log = logging.getLogger(__name__)
-
-
-class EmptyTextError(Exception):
-    pass
 
 
 class Report:
@@ -55,14 +49,14 @@ class LoggedReport(Report):
 
 
 def estimate(
-    lines: Iterable[str],
+    text: Text,
     file: IO[bytes],
     order: int,
     report: Report,
     *,
     binary: bool = False,
     prune: Sequence[int] = (0,),
-    memory: int = DEFAULT_MEMORY,
+    memory: int = 2 << 30,
 ) -> None:
     """Write the model of a text, one sentence a line, as ARPA or in KenLM's binary format.
 
@@ -75,7 +69,7 @@ def estimate(
     try:
         with tempfile.TemporaryDirectory(prefix="lmspn-") as folder:
             counts = KneserNey(order, os.fsencode(f"{folder}/spill"), store_bytes, run_bytes)
-            words = _read(lines, counts, report)
+            words = _read(text, counts, report)
             _check_vocabulary(len(words), memory, report)
             begin, end, unknown = map(words.index, (BEGIN, END, UNKNOWN))
             levels = counts.count(len(words), [begin, end, unknown], thresholds, report.progress)
@@ -86,7 +80,7 @@ def estimate(
         raise no_room(error) from None
 
 
-def _read(lines: Iterable[str], counts: KneserNey, report: Report) -> list[str]:
+def _read(text: Text, counts: KneserNey, report: Report) -> list[str]:
     """Hand the text to `counts`, and list its words by id."""
     index = {BEGIN: 0}
 
@@ -95,13 +89,13 @@ def _read(lines: Iterable[str], counts: KneserNey, report: Report) -> list[str]:
         return [index.setdefault(word, len(index)) for word in words]
 
     tokens = reported = 0
-    for added in map(TextReader(counts, spell).add, lines):
+    for added in map(TextReader(counts, spell).add, _lines(text)):
         if (tokens := tokens + added) > MAX_TOKENS:
             raise LmspnError(f"the text has over {MAX_TOKENS:,} tokens, the limit. Use less of it.")
         if tokens - reported > _TOKENS_BETWEEN_CHECKS:
             report.progress(f"reading: {(reported := tokens):,} tokens")
     if not tokens:
-        raise EmptyTextError
+        raise LmspnError(f"{name_of(text)}: the text is empty. Give one sentence a line.")
     index.setdefault(UNKNOWN, len(index))
     return list(index)
 

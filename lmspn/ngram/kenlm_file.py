@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import struct
+import sys
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,9 @@ import kenlm
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, is_packed, open_binary
-from lmspn.ngram.arpa import ArpaFile, warn_of_repeat
+from lmspn.ngram.arpa import ArpaFile
 from lmspn.ngram.scratch import scratch_folder
-from lmspn.text.sentences import END, UNKNOWN
+from lmspn.text.sentences import UNKNOWN
 
 _BINARY_MAGIC = b"mmap lm "
 _HAS_WORDS_AND_COUNT = struct.Struct("<100x?7xQ")  # see native/ngram/kenlm_binary.h
@@ -37,8 +38,9 @@ _INCOMPLETE = re.compile(r"Avoid pruning n-grams|The context of every")
 log = logging.getLogger(__name__)
 
 
-def open_kenlm(path: PathLike) -> tuple[Any, bytes]:
-    """The model, and its words, each ended by a zero byte. A binary file may have none."""
+def open_kenlm(path: PathLike, keep_content: bool) -> tuple[Any, bytes, mmap.mmap | None]:
+    """The model; its words, each ended by a zero byte, which a binary file may lack; and if it is
+    asked for, the file's content, which outlives the file."""
     with scratch_folder() as folder:
         plain = Path(path)
         with open_binary(path) as stream:
@@ -59,11 +61,17 @@ def open_kenlm(path: PathLike) -> tuple[Any, bytes]:
                 model, words = _load_arpa(plain, path, folder)
         except _RefusedError as error:
             raise _explained(path, error) from None
+        content = _mapped(plain) if keep_content else None
     try:
         words.decode()
     except UnicodeDecodeError:
         log.warning("%s: some words are not UTF-8, so they will match nothing. Convert it", path)
-    return model, words
+    return model, words, content
+
+
+def _mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 class _RefusedError(Exception):
@@ -86,7 +94,7 @@ def _load_arpa(path: Path, name: PathLike, folder: Path) -> tuple[Any, bytes]:
     words = "".join(f"{word}\0" for word in arpa.words()).encode(errors="surrogateescape")
     try:
         model = _load(path)
-        if math.isfinite(model.score(UNKNOWN, bos=False, eos=False)):
+        if not arpa.repeats and math.isfinite(model.score(UNKNOWN, bos=False, eos=False)):
             return model, words
     except _RefusedError as error:
         if _advice(str(error)):
@@ -103,7 +111,7 @@ def _load_arpa(path: Path, name: PathLike, folder: Path) -> tuple[Any, bytes]:
 
 def _binary_words(path: Path, name: PathLike) -> bytes:
     """KenLM cannot list them, but they end the file, <unk> first."""
-    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as data:
+    with _mapped(path) as data:
         has_words, count = _HAS_WORDS_AND_COUNT.unpack_from(data)
         start, words, found = len(data), b"", 0
         while has_words and found < count:  # another word may end in <unk>
@@ -111,7 +119,11 @@ def _binary_words(path: Path, name: PathLike) -> bytes:
                 break
             found = (words := data[start:]).count(0)
     if words.count(b"\0</s>\0") > 1 or b"\0</s>\0</s>\0" in words:
-        warn_of_repeat(str(name), END)
+        log.warning(
+            "%s: </s> is listed twice among the 1-grams, which may favour hypotheses that are cut "
+            "off. Give the ARPA file, which is mended as it is read",
+            name,
+        )
     return words if found >= count - 1 else b""  # <UNK> beside <unk> is counted but not listed
 
 
@@ -120,9 +132,12 @@ def _advice(complaint: str) -> str | None:
     if missing := re.search(r"is missing (</?s>)", complaint):
         return f"the model has no {missing[1]}. Estimate it with lmspn-ngram."
     if order := re.search(r"has order (\d+) but", complaint):
+        # kenlm does not compile on 3.13, where ready-built wheels stand in for it.
+        where = "" if sys.version_info < (3, 13) else "install lmspn on Python 3.12 and there "
         return (
-            f"order {order[1]} is more than this KenLM was built for. Run: MAX_ORDER="
-            f"{order[1]} pip install --force-reinstall --no-cache-dir --no-binary kenlm kenlm"
+            f"order {order[1]} is more than this KenLM was built for. Give a model of order 6 or "
+            f"less, or {where}run: MAX_ORDER={order[1]} pip install --force-reinstall "
+            "--no-cache-dir --no-binary kenlm kenlm"
         )
     if "at least a bigram" in complaint:
         return "KenLM cannot read a unigram model. Give order 2 or more."

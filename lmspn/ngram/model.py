@@ -13,7 +13,7 @@ import numpy as np
 from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike
+from lmspn.files import PathLike, lasting_path
 from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel, Scorer, score_sentences
 from lmspn.ngram.arpa import LOG10_ZERO
 from lmspn.ngram.estimate import Report, estimate
@@ -29,9 +29,12 @@ log = logging.getLogger(__name__)
 
 
 class NgramModel(LanguageModel):
-    def __init__(self, path: PathLike) -> None:
-        self._path = path
-        self._model, self._spellings = open_kenlm(path)
+    """It pickles as its file's name, or as the file's content if that is `temporary` or a pipe."""
+
+    def __init__(self, path: PathLike, temporary: bool = False) -> None:
+        self._name, self.path = path, None if temporary else lasting_path(path)
+        self._model, self._spellings, self._content = open_kenlm(path, self.path is None)
+        self._size = self.path.stat().st_size if self.path else 0
         self.context = self._model.order - 1
         self._no_history, after_unknown = kenlm.State(), kenlm.State()
         self._model.NullContextWrite(self._no_history)
@@ -48,6 +51,11 @@ class NgramModel(LanguageModel):
                 path,
                 floor / math.log(10),
             )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if self._content is None:
+            return _reopened, (self.path, self._size)
+        return _of_content, (self._content[:],)
 
     def knows(self, word: str) -> bool:
         return self._trained_on_unknown if word == UNKNOWN else word in self._model
@@ -104,10 +112,22 @@ class NgramModel(LanguageModel):
     @cached_property
     def _words(self) -> list[str]:
         if not self._spellings:
-            raise LmspnError(f"{self._path}: this binary lacks its list of words. Give the ARPA.")
+            raise LmspnError(f"{self._name}: this binary lacks its list of words. Give the ARPA.")
         unlisted = {"", BEGIN} if self.has_unknown else {"", BEGIN, UNKNOWN}
         words = self._spellings.decode(errors="replace").split("\0")
         return list(filterfalse(unlisted.__contains__, words))
+
+
+def _reopened(path: PathLike, size: int) -> NgramModel:
+    if (model := NgramModel(path))._size != size:
+        raise LmspnError(f"{path} has changed since the model was pickled. Load it anew.")
+    return model
+
+
+def _of_content(content: bytes) -> NgramModel:
+    with scratch_folder() as folder:
+        (folder / "model").write_bytes(content)
+        return NgramModel(folder / "model", temporary=True)
 
 
 def from_sentences(sentences: Sequence[Sequence[str]], order: int) -> LanguageModel:
@@ -117,8 +137,8 @@ def from_sentences(sentences: Sequence[Sequence[str]], order: int) -> LanguageMo
         text = [UNKNOWN]
     with scratch_folder() as folder:
         with open(folder / "model", "wb") as file:
-            estimate(text, file, order, Report(), binary=True)
-        return NgramModel(folder / "model")
+            estimate(iter(text), file, order, Report(), binary=True)
+        return NgramModel(folder / "model", temporary=True)
 
 
 class _NgramScorer(Scorer):

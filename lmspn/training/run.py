@@ -1,10 +1,9 @@
-"""From text files to a model file."""
+"""From a text to a trained network."""
 
-import copy
 import hashlib
 import logging
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
@@ -14,12 +13,15 @@ import torch
 from lmspn.errors import gpu_memory_errors
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
+from lmspn.loading import Source
 from lmspn.networks.network import Network, RecurrentNetwork
 from lmspn.networks.presets import Preset, Schedule
-from lmspn.neural.checkpoint import ARCHITECTURES, load_model, save_model
+from lmspn.neural.checkpoint import ARCHITECTURES, load_model
 from lmspn.neural.devices import choose_device, keep_freed_memory
 from lmspn.neural.model import NeuralModel
+from lmspn.neural.subword import model_of_words
 from lmspn.text.corpus import Corpus, Ids, count_ids
+from lmspn.text.sentences import Text
 from lmspn.text.vocabulary import Vocabulary
 from lmspn.training import resuming, sizing, starting
 from lmspn.training.cache_fit import fit_cache
@@ -35,15 +37,15 @@ _training_memory_errors = partial(gpu_memory_errors, "Lower --batch-size, or giv
 
 @_training_memory_errors()
 def train_model(
-    text: Sequence[PathLike],
-    valid_path: PathLike | None,
-    output: Path,
+    text: Text,
+    valid_text: Text | None,
+    output: Path | None,
     preset: Preset,
     *,
     vocabulary_size: int | None = None,
-    sentencepiece: int | Path | None = None,
-    init_from: PathLike | None = None,
-    adapt: PathLike | None = None,
+    sentencepiece: int | PathLike | None = None,
+    init_from: Source | None = None,
+    adapt: Source | None = None,
     epochs: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
@@ -51,21 +53,24 @@ def train_model(
     resume: bool = False,
     seed: int = 1,
     device: str = "auto",
-) -> None:
-    """Keep the best model so far in `output`, and the state of the run in `output`.resume."""
+) -> LanguageModel:
     with join_workers(device) as workers:
         # All that can fail before the text is read.
-        saved = resuming.load_run(output) if resume else None
-        pieces = read_tokenizer(sentencepiece) if isinstance(sentencepiece, Path) else sentencepiece
-        network, parent_path = None, adapt or init_from
-        parent = load_model(parent_path) if parent_path else None
+        saved = resuming.load_run(output) if resume and output else None
+        pieces = (
+            sentencepiece
+            if isinstance(sentencepiece, int | None)
+            else read_tokenizer(sentencepiece)
+        )
+        network, source = None, adapt or init_from
+        parent = starting.parent_of(source) if source else None
         if parent and adapt:
             preset = starting.adapting_preset(parent[0])
         elif parent:
             network, vocabulary = starting.grow(parent[0], preset), parent[1]
         preset = preset.with_schedule(epochs=epochs)
 
-        texts = Texts.read(text, valid_path)
+        texts = Texts.read(text, valid_text)
         # Kept, so that a resumed run has the same network on any machine and with any time left.
         work = saved.get("work") if saved else sizing.affordable_work(max_minutes, workers)
         if preset.sizes_itself:
@@ -89,8 +94,11 @@ def train_model(
             resuming.OPTIONS: asdict(preset),
             "seed": seed,
         }
-        if saved:
+        if saved and output:
             resuming.check_same_run(output, saved, settings)
+            if saved["progress"]["finished"]:
+                log.warning(f"{output}: this run has finished. Leave out --resume to train anew.")
+                return model_of_words(*load_model(output), workers.device, output)
 
         torch.manual_seed(seed)
         size = len(vocabulary.tokens)
@@ -103,36 +111,30 @@ def train_model(
         if network is None:
             network = _started(ARCHITECTURES[preset.architecture](size, **preset.config), tokens)
         trainer = Trainer(network, tokens, valid.encode(vocabulary), preset.schedule, seed, workers)
-
-        def save_state() -> None:
-            state = {"settings": settings, "order": order, "work": work, **trainer.state()}
-            if workers.leads:
-                resuming.save_run(output, state)
-
-        if saved:
-            trainer.restore(saved)
-            saved.clear()  # frees its copy of the weights
-            if trainer.progress.finished:
-                log.warning(f"{output}: this run has finished. Leave out --resume to train anew.")
-            else:
-                log.info("resuming at step %d", trainer.progress.step)
-        elif not workers.agree(workers.leads and resuming.keep_unfinished(output)):
-            save_state()  # fails now, not after an epoch, on a full disk
         keep_freed_memory()
-        keep_best = partial(save_model, output, vocabulary=vocabulary)
-        perplexity = _run(trainer, valid, max_minutes, keep_best, save_state)
-        if workers.leads:
-            _fit_saved_cache(output, trainer.valid)
-            log.info("%s: valid perplexity %.1f", output, perplexity)
-            if parent and adapt:
-                starting.keep_the_better(output, parent, valid)
+        files = None
+        if output:
+            fixed = {"settings": settings, "order": order, "work": work}
+            files = resuming.RunFiles(output, trainer, vocabulary, fixed)
+            if saved:
+                files.resume(saved)
+            else:
+                files.begin()
+        best = _run(trainer, valid, max_minutes, files)
+        if isinstance(best, RecurrentNetwork) and best.cache is not None:
+            fit_cache(best, best.cache, trainer.valid)
+        if parent and adapt:
+            best, vocabulary = starting.better_of(parent, (best, vocabulary), valid)
+        if files:
+            files.finish(best, vocabulary)
+        return model_of_words(best, vocabulary, workers.device, output)
 
 
 @_training_memory_errors()
 def train_network(
     build: Callable[[list[str]], Network],
-    text: PathLike,
-    valid: PathLike,
+    text: Text,
+    valid: Text,
     schedule: Schedule,
     *,
     max_minutes: float | None = None,
@@ -151,15 +153,7 @@ def train_network(
     tokens = train.encode(vocabulary)
     network = _started(build(vocabulary.tokens), tokens)
     trainer = Trainer(network, tokens, held_out.encode(vocabulary), schedule, seed, workers)
-    best = copy.deepcopy(network)
-    _run(
-        trainer,
-        held_out,
-        max_minutes,
-        lambda new: best.load_state_dict(new.state_dict()),
-        lambda: None,
-    )
-    return NeuralModel(best, vocabulary)
+    return NeuralModel(_run(trainer, held_out, max_minutes), vocabulary)
 
 
 def _class_order(train: Corpus, vocabulary: Vocabulary, workers: Workers) -> torch.Tensor:
@@ -177,10 +171,8 @@ def _run(
     trainer: Trainer,
     valid: Corpus,
     max_minutes: float | None,
-    keep_best: Callable[[Network], object],
-    save_state: Callable[[], None],
-) -> float:
-    """Returns the best validation perplexity."""
+    files: resuming.RunFiles | None = None,
+) -> Network:
     network, workers = trainer.network, trainer.workers
     if workers.leads:
         parameters = sum(parameter.numel() for parameter in network.parameters())
@@ -195,12 +187,8 @@ def _run(
         return math.exp(min(loss * len(trainer.valid) / len(valid.ids), 700))
 
     seconds = math.inf if max_minutes is None else 60 * max_minutes
-    trainer.run(seconds, perplexity, keep_best, save_state)
-    return perplexity(trainer.progress.best_loss)
-
-
-def _fit_saved_cache(path: Path, valid: torch.Tensor) -> None:
-    best, vocabulary = load_model(path)
-    if isinstance(best, RecurrentNetwork) and best.cache is not None:
-        fit_cache(best.to(valid.device), best.cache, valid)
-        save_model(path, best, vocabulary)
+    saving = (files.keep_best, files.save_state) if files else ()
+    best = trainer.run(seconds, perplexity, *saving)
+    if workers.leads:
+        log.info("valid perplexity %.1f at its best", perplexity(trainer.progress.best_loss))
+    return best

@@ -1,20 +1,23 @@
 """Starting from a trained model: with a longer context, or adapted to another text."""
 
+import copy
 import logging
 import math
 from collections import Counter
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 import torch
 
 from lmspn.arrays import batched
 from lmspn.errors import LmspnError
+from lmspn.lm import LanguageModel
+from lmspn.loading import Source, lone
 from lmspn.networks.network import Network
 from lmspn.networks.presets import PAPER_SGD, PRESETS, Preset, Schedule
-from lmspn.neural.checkpoint import ARCHITECTURES, architecture_of, load_model, save_model
-from lmspn.neural.subword import model_of_words
+from lmspn.neural.checkpoint import ARCHITECTURES, architecture_of, load_model
+from lmspn.neural.model import NeuralModel
+from lmspn.neural.subword import SubwordModel, model_of_words
 from lmspn.text.corpus import Corpus
 from lmspn.text.sentences import END
 from lmspn.text.vocabulary import Vocabulary
@@ -23,7 +26,20 @@ _FINE_TUNING = Schedule(10, 0.005, 1024, decay_epochs=4, muon=True, table_rate=2
 _DROPOUT = {"input_dropout": 0.35, "hidden_dropout": 0.25, "word_dropout": 0.087}
 _BATCH_TOKENS = 20_000
 
+Trained = tuple[Network, Vocabulary]
+
 log = logging.getLogger(__name__)
+
+
+def parent_of(source: Source) -> Trained:
+    """From a file, or a copy of a model's own."""
+    if not isinstance(source, LanguageModel):
+        return load_model(source)
+    model = lone(source)
+    model = model.inner if isinstance(model, SubwordModel) else model
+    if not isinstance(model, NeuralModel) or type(model.network) not in ARCHITECTURES.values():
+        raise LmspnError("training can start only from one SPN. Give what `train` returned.")
+    return copy.deepcopy(model.network).cpu(), model.vocabulary
 
 
 def grow(parent: Network, preset: Preset) -> Network:
@@ -54,7 +70,7 @@ def adapting_preset(parent: Network) -> Preset:
 
 def extend(
     parent: Network, vocabulary: Vocabulary, counts: Counter[str], preset: Preset
-) -> tuple[Network, Vocabulary]:
+) -> Trained:
     """The parent, with a token for each word of these counts."""
     if vocabulary.tokenizer:  # it can spell them already
         words = dict(counts + Counter(vocabulary.other_words))
@@ -73,16 +89,16 @@ def extend(
     return network, vocabulary
 
 
-def keep_the_better(output: Path, parent: tuple[Network, Vocabulary], valid: Corpus) -> None:
-    """Put the parent in the adapted model's place, if it is better on the validation text."""
-    before, after = (_perplexity(*model, valid) for model in (parent, load_model(output)))
+def better_of(parent: Trained, adapted: Trained, valid: Corpus) -> Trained:
+    before, after = (_perplexity(*model, valid) for model in (parent, adapted))
     log.info(
         f"valid perplexity with each unknown word at its share of <unk>: "
         f"{before:.1f} before, {after:.1f} after"
     )
-    if not after <= before:
-        save_model(output, *parent)
-        log.warning(f"adapting did not help, so {output} is the parent unchanged. Give more text.")
+    if after <= before:
+        return adapted
+    log.warning("adapting did not help, so the result is the parent unchanged. Give more text.")
+    return parent
 
 
 def _perplexity(network: Network, vocabulary: Vocabulary, text: Corpus) -> float:

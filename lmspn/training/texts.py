@@ -2,15 +2,14 @@
 
 import logging
 from collections import Counter
-from collections.abc import Container, Sequence
+from collections.abc import Container
 from dataclasses import dataclass
-from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, open_binary
 from lmspn.text.corpus import Corpus
 from lmspn.text.pieces import Tokenizer
-from lmspn.text.sentences import END
+from lmspn.text.sentences import END, Text, name_of
 from lmspn.text.vocabulary import Vocabulary
 
 _HELD_OUT_SHARE = 0.05
@@ -29,15 +28,15 @@ class Texts:
     trained: Counter[str]  # and without
 
     @classmethod
-    def read(cls, paths: Sequence[PathLike], valid_path: PathLike | None) -> "Texts":
-        valid = None if valid_path is None else Corpus.read(valid_path)  # short, so it fails first
-        train = Corpus.read(paths)
+    def read(cls, text: Text, valid_text: Text | None) -> "Texts":
+        valid = None if valid_text is None else Corpus.read(valid_text)  # short, so it fails first
+        train = Corpus.read(text)
         counts = train.counts()
         if valid is not None:
             return cls(train, valid, counts, counts)
         if counts[END] < 2:
             raise LmspnError(
-                f"{paths[0]}: one line leaves nothing to hold out. "
+                f"{name_of(text)}: one line leaves nothing to hold out. "
                 "Give one sentence a line, or --valid."
             )
         size = min(int(_HELD_OUT_SHARE * len(train.ids)) + 1, _MAX_HELD_OUT_TOKENS)
@@ -72,7 +71,7 @@ def vocabulary_of(
     return Vocabulary.of_pieces(counts, tokenizer)
 
 
-def read_tokenizer(path: Path) -> Tokenizer:
+def read_tokenizer(path: PathLike) -> Tokenizer:
     with open_binary(path) as file:
         try:
             return Tokenizer(file.read())

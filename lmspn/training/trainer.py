@@ -1,6 +1,7 @@
 """The optimisation loop: schedule, weight averaging, early stopping and resumption."""
 
 import copy
+import logging
 import math
 import sys
 import time
@@ -33,6 +34,8 @@ _SAMPLE_TOKENS = 4096
 _MIN_CPU_BF16_BATCH = 1024  # tokens; a smaller step has little time to gain for its rounding
 _FULL_DROPOUT_TOKENS = 1_000_000  # a longer text is harder to overfit, and gets less dropout
 
+log = logging.getLogger(__name__)
+
 
 @dataclass
 class Progress:
@@ -64,17 +67,17 @@ class Trainer:
         self.optimisers = optimisers_for(network, schedule, self.batches.steps_per_epoch)
         groups = [group for optimiser in self.optimisers for group in optimiser.param_groups]
         self._peak_rates = [group["lr"] for group in groups]
-        for (
-            table
-        ) in network.modules():  # NCCL has no sparse sum, and a GPU would wait to count rows
-            if isinstance(table, nn.Embedding) and (device.type == "cuda" or workers.count > 1):
+        # NCCL has no sparse sum, and a GPU would wait to count rows.
+        for table in network.modules():
+            if isinstance(table, nn.Embedding) and (device.type != "cpu" or workers.count > 1):
                 table.sparse = False
         self.loss: Callable[[int], Tensor] = self.batches
         if workers.count > 1:
             self.loss = DistributedDataParallel(self.batches)
         self.average = copy.deepcopy(network).requires_grad_(False)
+        self.best: dict[str, Tensor] | None = None  # the average at its best, on the CPU
         self.progress = Progress()
-        large = device.type == "cuda" or self.batches.size >= _MIN_CPU_BF16_BATCH
+        large = device.type != "cpu" or self.batches.size >= _MIN_CPU_BF16_BATCH
         self.bf16 = network.mixed_precision and large and has_bf16(device)
 
     def state(self) -> dict[str, Any]:
@@ -100,10 +103,13 @@ class Trainer:
         self,
         max_seconds: float,
         perplexity: Callable[[float], float],
-        keep_best: Callable[[Network], object],
-        save_state: Callable[[], None],
-    ) -> None:
-        """Train until the epochs or the seconds run out, or validation stops improving."""
+        keep_best: Callable[[Network], object] = lambda _: None,
+        save_state: Callable[[], None] = lambda: None,
+    ) -> Network:
+        """Train until the epochs or the seconds run out, or validation stops improving.
+
+        Returns the network at its best. The last state is the caller's to save.
+        """
         progress, batches = self.progress, self.batches
         total_steps = self.schedule.epochs * batches.steps_per_epoch
         gap = max(_TOKENS_BETWEEN_VALIDATIONS, _TOKENS_PER_VALID_TOKEN * len(self.valid))
@@ -117,7 +123,7 @@ class Trainer:
             return min(max(progress.step / total_steps, progress.seconds / max_seconds), 1.0)
 
         bar_format = "{percentage:3.0f}%|{bar}| {remaining} left{postfix}"
-        hidden = not (self.workers.leads and sys.stderr.isatty())
+        hidden = not (self.workers.leads and sys.stderr.isatty() and log.isEnabledFor(logging.INFO))
         with tqdm(total=1.0, initial=done(), bar_format=bar_format, disable=hidden) as bar:
             while not progress.finished:
                 self.step(done())
@@ -133,8 +139,10 @@ class Trainer:
                     left = tqdm.format_interval(progress.seconds * (1 / done() - 1))
                     spent = tqdm.format_interval(progress.seconds)
                     if self.workers.leads:
-                        bar.write(f"{note}{valid_note}, {spent} spent, {left} left", sys.stderr)
-                if validating or progress.seconds - saved_at > save_every:
+                        bar.clear()
+                        log.info(f"{note}{valid_note}, {spent} spent, {left} left")
+                due = validating or progress.seconds - saved_at > save_every
+                if due and not progress.finished:
                     before = time.monotonic()
                     save_state()
                     saving = self.workers.agree(time.monotonic() - before)
@@ -142,6 +150,8 @@ class Trainer:
                     save_every = max(_SAVE_SECONDS, saving / _MAX_SAVING_SHARE)
                 bar.set_postfix_str(note + valid_note, refresh=False)
                 bar.update(done() - bar.n)
+        self.average.load_state_dict(self.best or {})
+        return self.average.eval()
 
     def step(self, done: float) -> None:
         """One update, with the share `done` of the run behind it."""
@@ -193,6 +203,6 @@ class Trainer:
         progress.last_loss = loss
         if loss < progress.best_loss:
             progress.best_loss = loss
-            if self.workers.leads:
-                keep_best(network)
+            self.best = {name: x.to("cpu", copy=True) for name, x in network.state_dict().items()}
+            keep_best(network)
         return loss

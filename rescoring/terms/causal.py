@@ -1,6 +1,7 @@
 """Scores whole texts with a causal Hugging Face model, computing shared prefixes once."""
 
 import logging
+import os
 import threading
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -21,7 +22,7 @@ from lmspn.pretrained import from_pretrained
 MAX_WINDOW = 2048  # tokens; a longer text is read in windows that overlap by half
 
 _ROW = 256  # tokens that attend together; longer rows spend their time on masked pairs
-_BATCH = {"cpu": 1024, "cuda": 4096}  # tokens
+_CPU_BATCH, _GPU_BATCH = 1024, 4096  # tokens
 _LOGITS = {"cpu": 1 << 19, "cuda": 1 << 26}  # at a time; on a CPU they stay in its cache
 _STOPS = tuple(".?!\u2026\u3002\uff01\uff1f\u0964\u061f")
 _CLOSERS = "\"')\u201d\u2019\u00bb\u300d"
@@ -58,10 +59,14 @@ class _Row:
 
 
 class CausalModel:
+    """From a name on the hub, or a folder. It pickles as that name."""
+
     @gpu_memory_errors()
-    def __init__(self, name_or_folder: str, device: str = "auto") -> None:
+    def __init__(self, name: str, device: str = "auto") -> None:
+        self._name = os.path.abspath(name) if os.path.isdir(name) else name
+        self._asked_device = device
         self._device, self._lock = choose_device(device), threading.Lock()
-        self._tokenizer, model = _load(name_or_folder)
+        self._tokenizer, model = _load(name)
         self._model = model.to(self._device).eval()
         config, tokenizer = model.config.get_text_config(), self._tokenizer
         ends = [tokenizer.eos_token_id, tokenizer.sep_token_id, *self._encode(["\n"])[0]]
@@ -73,7 +78,10 @@ class CausalModel:
         # Our mask would override, or be cut by, a model's own local attention.
         local = _least(config, "sliding_window", "window_size", "attention_chunk_size")
         self._widest = min(self._window, local)
-        self._method = self._fastest_exact_method(name_or_folder)
+        self._method = self._fastest_exact_method(name)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._name, self._asked_device)
 
     @gpu_memory_errors()
     def __call__(self, lists: Sequence[Sequence[str]]) -> Floats:
@@ -136,7 +144,9 @@ class CausalModel:
         found: dict[Tokens, Floats] = {}
         with torch.inference_mode(), torch.autocast(self._device.type, enabled=False):
             for rows, masked in ((trees, True), (chains, False)):
-                for batch in _batches(rows, _BATCH[self._device.type]):
+                for batch in _batches(
+                    rows, _CPU_BATCH if self._device.type == "cpu" else _GPU_BATCH
+                ):
                     found |= self._run(batch, masked, method.own_head)
         return found
 
