@@ -14,11 +14,10 @@ from lmspn.lm import LanguageModel, state_after
 from lmspn.text.sentences import END
 from rescoring.data.ranking import Ranking
 from rescoring.data.utterance import FirstPass, Source
+from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.search import MERGE_WORDS
-from rescoring.engine.system import System
 from rescoring.engine.weights_file import AnyWeights, WeightsFile
 from rescoring.terms.boost import Boost, Phrases, keys_of
-from rescoring.terms.given import given_terms
 from rescoring.terms.words import WordTerm
 
 try:
@@ -57,26 +56,29 @@ def build_decoder(
     # Terms that score whole sentences are for reranking the final beams.
     terms = {name: w for name, w in stored.weights.terms.items() if name in _IN_SEARCH}
     models = {name: x for name, x in stored.models.items() if name not in stored.weights.terms}
-    stored = replace(stored, weights=replace(stored.weights, terms=terms), models=models)
-    system = System(model, stored, None, given_terms({}, (), boost))
-    ranking = system.ranking(Source(FirstPass.TOTAL))
-    own = (ranking.lm_scale, -ranking.lm_scale * ranking.word_penalty) if weights else (0.5, 1.5)
+    files = replace(stored.files, old_lm=None, extra_lm={}, column=())
+    held = replace(stored.weights, terms=terms)
+    stored = replace(stored, weights=held, models=models, files=files, is_automatic=False)
+    rescorer = Rescorer(model, stored, boost=boost)
+    ranking = rescorer.weighing.ranking(Source(FirstPass.TOTAL))
+    is_tuned = weights and not (rescorer.is_automatic or held.keep_first_pass)
+    own = (ranking.lm_scale, -ranking.lm_scale * ranking.word_penalty) if is_tuned else (0.5, 1.5)
     scales = (own[0] if alpha is None else alpha, own[1] if beta is None else beta)
     alphabet = Alphabet.build_alphabet(list(labels))
-    return BeamSearchDecoderCTC(alphabet, _DecoderModel(system, ranking, *scales))
+    return BeamSearchDecoderCTC(alphabet, _DecoderModel(rescorer, ranking, *scales))
 
 
 class _DecoderModel(AbstractLanguageModel):
     """A state is plain text, so it can cross between processes."""
 
-    def __init__(self, system: System, ranking: Ranking, alpha: float, beta: float) -> None:
-        self._mixture, boost = system.mixture, system.terms.get("boost")
+    def __init__(self, rescorer: Rescorer, ranking: Ranking, alpha: float, beta: float) -> None:
+        self._mixture, boost = rescorer.mixture, rescorer.terms.get("boost")
         self._counter = boost.counter if isinstance(boost, Boost) else None
         self._boost = ranking.lm_scale * ranking.weight("boost")  # in nats, whatever alpha is
         weights = dict(ranking.extra) | {"n_oov": -ranking.oov_penalty}
         self._word_terms = [
             (weights[name], term)
-            for name, term in system.terms.items()
+            for name, term in rescorer.terms.items()
             if isinstance(term, WordTerm) and weights.get(name)
         ]
         words = self._mixture.model.words() if self._mixture else ()

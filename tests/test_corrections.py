@@ -11,7 +11,7 @@ from rescoring.candidates.dressing import dressed
 from rescoring.candidates.edits import Edits, examples_of
 from rescoring.candidates.lattice import ListLattice
 from rescoring.data.ranking import Ranking, Terms
-from rescoring.engine.rescorer import list_of
+from rescoring.formats.inputs import list_of
 from tests.helpers import WORDS, best, hypotheses, random_lattice, refusal, run, write
 
 NAMES = ["ithaca", "crucifixion", "dormitories", "περιπέτεια", "mediterranean", "wilderness"]
@@ -86,9 +86,11 @@ def test_lattices_are_refused_with_the_way_out(kn5):
 
 def widened(pairs, edits=None, recombine=True):
     nbest = list_of("u", pairs)
-    lattice = ListLattice(nbest, Terms(acoustic=nbest.acoustic, first_lm=nbest.lm), recombine)
+    lattice = ListLattice(
+        nbest, Terms(acoustic=nbest.acoustic, first_lm=nbest.lm), Ranking(1.0), recombine
+    )
     lattice.add_candidates(edits, {})
-    result = lattice.lattice(Ranking(1.0))
+    result = lattice.lattice()
     return lattice.widened(result.paths(result.totals, 10_000))
 
 

@@ -1,50 +1,36 @@
 """What tuning learns from a dev set's references, and the search that applies it."""
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
+from types import MappingProxyType
 from typing import Any
 
-import numpy as np
 from rapidfuzz.distance import Levenshtein
 
-from lmspn.arrays import Floats, batched
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
+from lmspn.mixture import Mixture
 from lmspn.text.words import Words, plain
 from rescoring.candidates.edits import Edits, Example
-from rescoring.candidates.lattice import SOURCES, ListLattice, Respellings
+from rescoring.candidates.lattice import SOURCES, TERMS, ListLattice, Respellings
 from rescoring.candidates.respelling import Letters, Lexicon, WordList
-from rescoring.data.ranking import Terms
-from rescoring.data.results import Widened
+from rescoring.candidates.widening import Proposer
 from rescoring.data.utterance import NBest
-from rescoring.engine.scoring import Scoring
-from rescoring.terms.boost import Boost
-from rescoring.terms.term import Batch, Term
-
-NEW_PATHS = 10  # of each lattice, that every term then scores
 
 _ORDER = 3
-_SEARCH_BATCH = 20_000  # arcs
-_BEAM = 12.0  # in nats of the LM's score
-
-
-class Traced(Term):
-    """A term that only widening a list gives."""
-
-    needs_list = True
-
-    def of_lists(self, batch: Batch) -> Floats:
-        return np.zeros(len(batch.hypotheses))
 
 
 @dataclass(frozen=True)
-class Corrector:
+class Corrector(Proposer):
     references: list[str]  # plain
     share: float  # of their n-gram model, in the mixture
     edits: Edits
     letters: Letters
+    lexicon: Lexicon | None = None  # not stored
+
+    terms = MappingProxyType(dict.fromkeys(TERMS, 0.0))
 
     @classmethod
     def learn(
@@ -87,48 +73,35 @@ class Corrector:
 
         return from_sentences([text.split() for text in self.references], _ORDER)
 
-    def widen(
-        self,
-        lists: Sequence[NBest],
-        recordings: Sequence[int] | None,
-        scoring: Scoring,
-        lexicon: Lexicon,
-    ) -> list[Widened]:
-        """`scoring` has the terms of the search, and those that only lists can give."""
-        batch, ranking = Batch(lists), scoring.ranking_of(lists[0].source)
+    def beside(self, base: Mixture | None) -> "Corrector":
+        """Ready to respell in the words of the user's models, or else in its own."""
+        return self if self.lexicon else replace(self, lexicon=Lexicon(base or self.model))
+
+    def mixed_with(self, base: Mixture | None) -> Mixture:
+        if base is None:
+            return Mixture({"dev_lm": self.model})
+        shares = {name: (1 - self.share) * share for name, share in base.shares.items()}
+        return Mixture(base.models | {"dev_lm": self.model}, shares | {"dev_lm": self.share})
+
+    def likeness(self, nbest: NBest) -> float:
+        """How like the dev set an utterance is, from 0 to 1."""
+        return 1.0
+
+    def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
+        assert self.lexicon
+        lists, ranking = [lattice.nbest for lattice in lattices], lattices[0].ranking
         is_on = {source: bool(ranking.weight(terms[0])) for source, terms in SOURCES.items()}
-        listed = Terms(acoustic=batch.acoustic, first_lm=batch.first_lm)
-        for name, term in scoring.terms.items():
-            if term.needs_list and not isinstance(term, Traced):
-                listed[name] = term.of_lists(batch)
         respellings: Sequence[Respellings] = [{}] * len(lists)
         if is_on["spelling"]:
-            boost = scoring.terms.get("boost")
-            names = boost.counter.words() if isinstance(boost, Boost) else ()
-            respellings = self._respellings(lists, recordings, lexicon, plain(list(names)))
-        lattices, row = [], 0
-        for nbest, respell in zip(lists, respellings, strict=True):
-            own = listed.take(slice(row, row := row + len(nbest.hypotheses)))
-            lattices.append(ListLattice(nbest, own, is_on["hypothesis"]))
-            lattices[-1].add_candidates(self.edits if is_on["edit"] else None, respell)
-        tasks = (
-            (number, lattice.lattice(scoring.ranking_of(lists[number].source)))
-            for number, lattice in enumerate(lattices)
-            if lattice.has_new_paths
-        )
-        paths, beam = {}, _BEAM * ranking.lm_scale / ranking.unit or None
-        for some in batched(tasks, lambda task: task[1].input.size, _SEARCH_BATCH):
-            results = scoring.arcs([result for _, result in some], beam)
-            for (number, _), r in zip(some, results, strict=True):
-                paths[number] = [r.origin[path] for path in r.paths(r.totals, NEW_PATHS)]
-        return [lattice.widened(paths.get(n, [])) for n, lattice in enumerate(lattices)]
+            respellings = self._respellings(lists, recordings, self.lexicon)
+        for lattice, respell in zip(lattices, respellings, strict=True):
+            lattice.add_candidates(self.edits if is_on["edit"] else None, respell)
 
     def _respellings(
         self,
         lists: Sequence[NBest],
         recordings: Sequence[int] | None,
         lexicon: Lexicon,
-        boosted: Collection[str],
     ) -> list[Respellings]:
         """For each list, the offers for its rare words."""
 
@@ -139,7 +112,7 @@ class Corrector:
         for nbest, recording in zip(lists, recordings or [0] * len(lists), strict=True):
             groups.setdefault(recording, []).append(nbest)
         asked = {n: rare([h for x in group for h in x.hypotheses]) for n, group in groups.items()}
-        words, favoured = set().union(*asked.values()), {*boosted, *self.model.words()}
+        words, favoured = set().union(*asked.values()), set(self.model.words())
         near = [
             lexicon.near(words),
             WordList(sorted(filter(lexicon.is_rare, favoured))).near(words),

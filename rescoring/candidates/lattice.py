@@ -20,8 +20,9 @@ from rescoring.data.results import Change, RescoredLattice, Widened
 from rescoring.data.utterance import Lattice, NBest
 
 # Each source of candidates, with its terms. The first counts its uses: with no weight, it is off.
+RECOMBINED = "correction_recombined"
 SOURCES = {
-    "hypothesis": ("correction_recombined",),
+    "hypothesis": (RECOMBINED,),
     "edit": ("correction_edits", "correction_edit_odds"),
     "spelling": (
         "correction_spellings",
@@ -68,9 +69,9 @@ def _slots(hypotheses: Sequence[Words]) -> list[list[Words]]:
 
 
 class ListLattice:
-    def __init__(self, nbest: NBest, listed: Terms, recombine: bool) -> None:
+    def __init__(self, nbest: NBest, listed: Terms, ranking: Ranking, recombine: bool) -> None:
         """`listed` has the hypotheses' terms that no model can give."""
-        self._nbest, texts = nbest, list(map(tuple, nbest.hypotheses))
+        self.nbest, self.ranking, texts = nbest, ranking, list(map(tuple, nbest.hypotheses))
         possible = np.flatnonzero(np.isfinite(listed.acoustic + listed.first_lm))[:MAX_HYPOTHESES]
         rows = possible.tolist() or [0]
         self._row_of = {texts[row]: row for row in reversed(rows)}
@@ -118,7 +119,7 @@ class ListLattice:
         for node in reversed(range(self._nodes - 1)):
             link = leaving[node][0]
             right[node] = parts_of(link.words[0])[1] if link.words else right[link.dst]
-        capitals = " ".join(self._nbest.hypotheses[0]).isupper()
+        capitals = " ".join(self.nbest.hypotheses[0]).isupper()
 
         def add(span: _Link, target: Words, source: str, values: tuple[float, ...]) -> None:
             if (words := dressed(target, span.heard, capitals)) is not None:
@@ -146,11 +147,11 @@ class ListLattice:
                 for odds, target in edits.offers(left[span.src], phrase, right[span.dst]):  # type: ignore[union-attr]
                     add(span, target, "edit", (1.0, odds))
             for (odds, distance, is_known), target in respellings.get(word, ()):
-                hypotheses = self._nbest.hypotheses
+                hypotheses = self.nbest.hypotheses
                 certainty = sum(link.words[0] in words for words in hypotheses) / len(hypotheses)
                 add(link, target, "spelling", (1.0, odds, distance, certainty, is_known))
 
-    def lattice(self, ranking: Ranking) -> RescoredLattice:
+    def lattice(self) -> RescoredLattice:
         """A link's first arc has its scores."""
         links = [*self._links, _Link(self._nodes - 1, self._nodes, (), ())]
         index, arcs, nodes = {NO_WORD: 0}, [], self._nodes + 1
@@ -174,7 +175,7 @@ class ListLattice:
                 row[places[link.source] : places[link.source] + len(link.values)] = link.values
         self._values[len(links) - 1, : len(self._first)] = self._first
         terms = Terms(zip(self._names, self._values[self._link_of].T, strict=True))
-        nbest = self._nbest
+        nbest = self.nbest
         lattice = Lattice(
             nbest.id,
             nbest.source,
@@ -184,13 +185,13 @@ class ListLattice:
             terms.acoustic,
             terms.first_lm,
         )
-        result = RescoredLattice.of(lattice, ranking)
+        result = RescoredLattice.of(lattice, self.ranking)
         result.terms.update(terms)
         return result
 
     def widened(self, paths: Sequence[Ints]) -> Widened:
         """The list, and after it those of these paths (of the lattice's arcs) that are new."""
-        nbest, count = self._nbest, len(self._listed)
+        nbest, count = self.nbest, len(self._listed)
         names = list(dict.fromkeys([*self._listed, *TERMS]))
         hypotheses, traces = list(nbest.hypotheses), []
         rows: list[Floats] = [np.pad(self._matrix, ((0, 0), (0, len(names) - count)))]
@@ -202,7 +203,7 @@ class ListLattice:
                 continue
             values = self._values[numbers].sum(0)
             if row is None:
-                values[names.index(SOURCES["hypothesis"][0])] = 1
+                values[names.index(RECOMBINED)] = 1
             else:  # a listed hypothesis keeps its own scores
                 values[:count] = self._matrix[row]
             rows.append(values[None])
@@ -214,7 +215,17 @@ class ListLattice:
         terms[RISK] = distances @ np.array(list(voters.values())) / voters.total()
         changes = partial(_changes, nbest.hypotheses, traces)
         return Widened(
-            nbest.id, nbest.source, hypotheses, terms.acoustic, terms.first_lm, {}, terms, changes
+            nbest.id,
+            nbest.source,
+            hypotheses,
+            terms["acoustic"],
+            terms["first_lm"],
+            place=nbest.place,
+            timed=nbest.timed,
+            markup=nbest.markup,
+            terms=terms,
+            ranking=self.ranking,
+            changes_of=changes,
         )
 
 

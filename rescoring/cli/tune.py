@@ -1,8 +1,10 @@
+from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import click
 
-from lmspn.cli.common import Command
+from lmspn.cli.common import INPUT, MODELS, Command
 from lmspn.files import write_atomically
 from rescoring.cli.options import Job, job_options
 from rescoring.engine.weights_file import WeightsFile
@@ -10,27 +12,34 @@ from rescoring.evaluation.wer import References
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.tuner import tune_rescorer
 
+_EXAMPLE = "lmspn-tune dev.txt --ref dev_ref.txt --spn model.pt --kn5 kn5.arpa -o weights.json"
 
-@click.command(cls=Command)
-@job_options
-@click.option("--ref", required=True, metavar="FILE", help="The dev set's references.")
+
+@click.command(cls=Command, example=_EXAMPLE)
+@click.option("--ref", type=INPUT, required=True, help="The dev set's true transcripts.")
 @click.option("-o", "--output", default="-", metavar="FILE", help="[default: stdout]")
-@click.option("--tune-spn-weight", is_flag=True, help="Tune the SPN's share of the mixture too.")
 @click.option(
     "--corrections", is_flag=True, help="Also learn to correct what no hypothesis has right."
 )
-def main(
-    ref: str, output: str, tune_spn_weight: bool, corrections: bool, **job_arguments: Any
-) -> None:
+@job_options
+@MODELS.option("--tune-spn-weight", is_flag=True, help="Tune the SPN's share of the mixture too.")
+def main(**options: Any) -> None:
     """Choose the weights with the lowest WER on a dev set, for lmspn-rescore --weights.
 
-    A weight given as a flag is held fixed.
+    A weight given as a flag is held fixed. The file names its models and glossary by relative
+    paths, so they can be moved together.
     """
-    job = Job(**job_arguments)
-    if tune_spn_weight and not (job.spn and job.kn5 and job.spn_weight is None):
+    job = Job(**options)
+    if job.tune_spn_weight and not (job.spn and job.kn5 and job.spn_weight is None):
         raise click.UsageError("--tune-spn-weight needs --spn and --kn5, and no --spn-weight.")
-    references = References(ref, job.cer)
-    dev = DevSet(list(job.read(references)), references, job.recording_of, job.carry_context)
-    with write_atomically(output) as file:
-        stored = tune_rescorer(dev, job.rescorer(WeightsFile()), tune_spn_weight, corrections)
-        file.write(stored.to_json().encode())
+    references = References(job.ref, job.cer)
+    with write_atomically(job.output) as file:
+        dev = DevSet(list(job.read(references)), references, job.recording_of, job.carry_context)
+        rescorer = job.rescorer(job.overriding(WeightsFile()))
+        stored = tune_rescorer(dev, rescorer, job.tune_spn_weight, job.corrections)
+        if not stored.weights.keep_first_pass:
+            stored = replace(stored, files=job.files)
+        is_file = job.output != "-" and not Path(job.output).absolute().is_relative_to("/dev")
+        file.write(
+            stored.to_json(Path(job.output).resolve().parent if is_file else Path()).encode()
+        )

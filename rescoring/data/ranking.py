@@ -1,7 +1,7 @@
 """Named columns of scores, and how weights add them up."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from lmspn.arrays import Floats, Ints
 
 FORMULA_TERMS = ("acoustic", "first_lm", "old_lm", "new_lm", "n_words", "n_oov")
 FORMULA_WEIGHTS = ("lm_scale", "word_penalty", "oov_penalty", "old_lm_weight")
+
+_OWN = (*FORMULA_WEIGHTS, "new_lm")
 
 
 class Terms(dict[str, Floats]):
@@ -60,15 +62,20 @@ class Ranking:
     old_lm_weight: float = 0.0
     new_lm: float = 1.0
     extra: tuple[tuple[str, float], ...] = ()  # the further terms' weights, none of them 0
+    fit: float | None = None  # of the models to the utterance, where their weights are automatic
 
     def weight(self, name: str) -> float:
-        own = name in (*FORMULA_WEIGHTS, "new_lm")
-        return float(getattr(self, name)) if own else dict(self.extra).get(name, 0.0)
+        return float(getattr(self, name)) if name in _OWN else dict(self.extra).get(name, 0.0)
 
-    def with_weights(self, weights: dict[str, float]) -> "Ranking":
-        extra = dict(self.extra) | weights
-        own = {name: extra.pop(name) for name in (*FORMULA_WEIGHTS, "new_lm") if name in extra}
-        return replace(self, **own, extra=tuple(pair for pair in extra.items() if pair[1]))
+    def with_weights(self, weights: Mapping[str, float], fit: float | None = None) -> "Ranking":
+        extra = dict(self.extra, **weights)
+        scale, word, oov, old, new = (extra.pop(name, getattr(self, name)) for name in _OWN)
+        pairs = tuple(pair for pair in extra.items() if pair[1])
+        return Ranking(scale, word, oov, old, new, pairs, self.fit if fit is None else fit)
+
+    def in_nats(self, nats: float) -> float:
+        """The weight at which 1 of a term adds so many nats to the total, divided by `unit`."""
+        return float(f"{nats * self.unit / (self.lm_scale or 1):.4g}")
 
     def lm(self, terms: Terms) -> Floats:
         """The LM score that outputs carry: everything but the word penalty.
@@ -93,5 +100,7 @@ class Ranking:
         return max(self.lm_scale, 1.0)
 
     def __str__(self) -> str:
+        if self.fit is not None:  # the same for every utterance
+            return f"lm_scale={self.lm_scale:.10g} word_penalty={self.word_penalty:.10g} automatic"
         names = FORMULA_WEIGHTS + ("new_lm",) * (self.new_lm != 1) + tuple(dict(self.extra))
         return " ".join(f"{name}={self.weight(name):.10g}" for name in names)

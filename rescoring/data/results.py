@@ -14,7 +14,6 @@ from rescoring import _native
 from rescoring.data.graph import Graph
 from rescoring.data.ranking import Ranking, Terms
 from rescoring.data.utterance import Lattice, NBest
-from rescoring.engine.weights import default_lm_scale
 
 _IMPOSSIBLE = -1e20  # in a lattice, where an arc of -inf would be no arc
 
@@ -35,10 +34,11 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True)
 class Widened(NBest):
-    """A list, followed by its corrections."""
+    """A list, followed by new candidates."""
 
-    terms: Terms = field(default_factory=Terms)  # those that only the list could give
-    changes_of: Callable[[int], list[Change]] = lambda _: []
+    terms: Terms = field(kw_only=True)  # those that only the list could give
+    ranking: Ranking = field(kw_only=True)  # that the candidates were sought with
+    changes_of: Callable[[int], list[Change]] = field(kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -77,6 +77,7 @@ class RescoredList:
     ranking: Ranking
     keep_first_pass: bool = False
     tokens: TokenScores | None = None
+    voted: "RescoredLattice | None" = None  # whose outcome is the first hypothesis
 
     first_pass_scale = None
 
@@ -179,25 +180,18 @@ class RescoredLattice:
         return self.input.words_on(self.origin[self.best_path])
 
     def first_pass(self) -> list[str]:
-        return self.input.words_on(self._first_path)
+        return self.input.first_pass()
 
     @property
     def first_pass_scale(self) -> float:
-        return default_lm_scale(self.input.source)
-
-    @cached_property
-    def _first_path(self) -> Ints:
-        """The input's best path by its own scores and weights: one baseline, whatever ours are."""
-        lattice, source, scale = self.input, self.input.source, self.first_pass_scale
-        lm = lattice.lm - (source.word_penalty or 0.0) * (lattice.word != 0)
-        return _native.best_paths(lattice.graph, lattice.acoustic + scale * lm, lattice.word, 1)[0]
+        return self.input.source.own_lm_scale
 
     def terms_before_and_after(self) -> Terms:
         """The first pass's path has NaN for its new scores if a beam dropped it."""
-        _, path = self.graph.only(np.isin(self.origin, self._first_path))
+        _, path = self.graph.only(np.isin(self.origin, self.input.first_path))
         terms = self.list_of([path if len(path) else self.best_path, self.best_path]).terms
         if not len(path):
-            lattice, arcs = self.input, self._first_path
+            lattice, arcs = self.input, self.input.first_path
             terms.acoustic[0], terms.first_lm[0] = (
                 lattice.acoustic[arcs].sum(),
                 lattice.lm[arcs].sum(),

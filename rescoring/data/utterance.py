@@ -10,7 +10,7 @@ import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.errors import LmspnError
-from lmspn.text.words import NO_WORD, is_silent, spoken
+from lmspn.text.words import NO_WORD, as_labels, spoken
 from rescoring import _native
 from rescoring.data.graph import Graph
 from rescoring.data.votes import Votes
@@ -89,10 +89,7 @@ class NBest:
     ) -> "NBest":
         """From (words, acoustic, lm) rows."""
         texts, acoustic, lm = zip(*rows, strict=True)
-        silent = set(filter(is_silent, set().union(*texts)))
-        hypotheses = [
-            [w for w in words if w not in silent] if silent else list(words) for words in texts
-        ]
+        hypotheses = [as_labels(words) for words in texts]
         return cls(id, source, hypotheses, np.array(acoustic, float), np.array(lm, float))
 
     def as_ranked(self) -> "NBest":
@@ -103,6 +100,25 @@ class NBest:
 
     def first_pass(self) -> list[str]:
         return self.hypotheses[0]
+
+    @property
+    def has_scores(self) -> bool:
+        """Readers give 0, -1, -2, ... to a list that has none. One hypothesis needs none."""
+        scores = self.acoustic.tolist()
+        is_ranks = scores == list(range(0, -len(scores), -1)) or scores.count(scores[0]) == len(
+            scores
+        )
+        return len(scores) == 1 or not is_ranks or bool(self.lm.any())
+
+    @cached_property
+    def own_scores(self) -> Floats:
+        """By the input's own weights, in nats of a posterior. An impossible one is merely huge."""
+        scale, scores = self.source.own_lm_scale, self.acoustic
+        if self.source.first_pass is not FirstPass.TOTAL:
+            words = np.array(list(map(len, self.hypotheses)))
+            lm = np.maximum(self.lm, -MAX_SCORE) - (self.source.word_penalty or 0.0) * words
+            scores = (scores + scale * lm) / max(scale, 1.0)
+        return np.maximum(scores, -MAX_SCORE)
 
     @property
     def size(self) -> int:
@@ -210,6 +226,12 @@ class Lattice:
 
     def first_pass(self) -> list[str]:
         return self.words_on(self.first_path)
+
+    def first_list(self) -> NBest:
+        """The first pass, as a list of one."""
+        path = self.first_path
+        row = self.first_pass(), self.acoustic[path].sum(), self.lm[path].sum()
+        return NBest.of(self.id, self.source, [row])
 
     def words_on(self, arcs: Ints) -> list[str]:
         return [self.words[word] for word in self.word[arcs].tolist() if word]

@@ -1,10 +1,11 @@
 """Scores the utterances of recordings in their context, many recordings side by side."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
-from typing import cast
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
@@ -12,8 +13,11 @@ from lmspn.arrays import batched
 from lmspn.mixture import Mixture
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import Utterance
-from rescoring.engine.scoring import Readers, Scoring
 from rescoring.terms.recording import Recording
+from rescoring.terms.term import Readers
+
+if TYPE_CHECKING:
+    from rescoring.engine.rescorer import Rescorer
 
 # In tokens or arcs. A longer recording is scored in pieces, and only models read across them.
 _PIECE = 200_000
@@ -21,7 +25,9 @@ _BATCH = 400_000
 
 RecordingOf = Callable[[str], str]
 # Scores utterances, given each one's readers if models carry history.
-Step = Callable[[Sequence[Utterance], Sequence[Readers] | None], list[Rescored]]
+Step = Callable[[Sequence[Utterance], Sequence[Readers]], list[Rescored]]
+
+log = logging.getLogger(__name__)
 
 
 def recording_in_id(id: str) -> str:
@@ -30,66 +36,71 @@ def recording_in_id(id: str) -> str:
 
 def recording(recording_of: RecordingOf, utterance: Utterance) -> str:
     """The user knows best, then the input. The id is a last resort."""
-    return (recording_of is recording_in_id and utterance.place.recording) or recording_of(
-        utterance.id
-    )
+    own = utterance.place.recording if recording_of is recording_in_id else None
+    return own or recording_of(utterance.id)
 
 
-def in_context(
-    scoring: Scoring,
-    step: Step,
-    prepare: Callable[[list[Utterance], list[int]], Sequence[Utterance]],
-    utterances: Iterable[Utterance],
-    recording_of: RecordingOf,
-) -> Iterator[Rescored]:
-    """`prepare` sees each batch first, with a number for each utterance's recording."""
-    fresh = {n: t.model for n, t in scoring.models.items() if t.model.carries_history}
-    fresh.pop("old_lm", None)
-    pieces = (
-        (number, piece)
-        for number, (_, run) in enumerate(groupby(utterances, partial(recording, recording_of)))
-        for piece in batched(run, lambda utterance: utterance.size, _PIECE)
-    )
-    readers: dict[int, Readers] = {}
-    for batch in batched(pieces, lambda piece: sum(u.size for u in piece[1]), _BATCH):
-        recordings = [number for number, piece in batch for _ in piece]
-        flat = prepare([utterance for _, piece in batch for utterance in piece], recordings)
-        if fresh:
-            readers = {number: readers.get(number, fresh) for number in recordings}
-            results = _side_by_side(scoring, step, flat, recordings, readers)
+class Context:
+    def __init__(self, rescorer: "Rescorer", recording_of: RecordingOf) -> None:
+        self._recording_of = recording_of
+        self._fresh = {term: term.model for term in rescorer.carriers}
+        self._readers: dict[int, Readers] = {}
+        is_wanted = rescorer.shows_all_terms or rescorer.weighing.given.get("recording")
+        self._term = cast(Recording, rescorer.terms.get("recording")) if is_wanted else None
+        if not (self._fresh or self._term or rescorer.proposers):
+            log.warning(
+                "--carry-context changes nothing without a recurrent SPN or a weight for the "
+                "recording term"
+            )
+
+    def batches(
+        self, utterances: Iterable[Utterance]
+    ) -> Iterator[tuple[list[Utterance], list[int]]]:
+        """Some utterances, with a number for each one's recording."""
+        runs = groupby(utterances, partial(recording, self._recording_of))
+        pieces = (
+            (number, piece)
+            for number, (_, run) in enumerate(runs)
+            for piece in batched(run, lambda utterance: utterance.size, _PIECE)
+        )
+        for batch in batched(pieces, lambda piece: sum(u.size for u in piece[1]), _BATCH):
+            yield [u for _, piece in batch for u in piece], [n for n, piece in batch for _ in piece]
+
+    def scored(
+        self, utterances: list[Utterance], recordings: list[int], step: Step
+    ) -> list[Rescored]:
+        if self._fresh:
+            self._readers = {
+                n: self._readers.get(n, cast(Readers, self._fresh)) for n in recordings
+            }
+            results = self._side_by_side(utterances, recordings, step)
         else:
-            results = step(flat, None)
-        for name, term in scoring.terms.items():
-            if isinstance(term, Recording):
-                lists = [result.each_path() for result in results]
-                ends = np.cumsum([len(part.input.hypotheses) for part in lists])
-                parts = np.split(term.of_recordings(lists, np.array(recordings)), ends[:-1])
-                results = [r.with_term(name, p) for r, p in zip(results, parts, strict=True)]
-        yield from results
+            results = step(utterances, ())
+        if self._term is None:
+            return results
+        lists = [result.each_path() for result in results]
+        ends = np.cumsum([len(part.input.hypotheses) for part in lists])
+        parts = np.split(self._term.of_recordings(lists, np.array(recordings)), ends[:-1])
+        return [r.with_term("recording", part) for r, part in zip(results, parts, strict=True)]
 
-
-def _side_by_side(
-    scoring: Scoring,
-    step: Step,
-    utterances: Sequence[Utterance],
-    recordings: list[int],
-    readers: dict[int, Readers],
-) -> list[Rescored]:
-    """Each recording's first utterance, then each one's second, and so on. Updates `readers`."""
-    turns: dict[int, list[int]] = {}
-    for _, places in groupby(range(len(recordings)), recordings.__getitem__):
-        for turn, place in enumerate(places):
-            turns.setdefault(turn, []).append(place)
-    results: dict[int, Rescored] = {}
-    for turn_places in turns.values():
-        before = [readers[recordings[place]] for place in turn_places]
-        scored = step([utterances[place] for place in turn_places], before)
-        results.update(zip(turn_places, scored, strict=True))
-        after = {}
-        for name in before[0]:
-            term = scoring.models[name]
-            chosen = [term.tokens_of(result.best()) for result in scored]
-            after[name] = term.model.after_each(chosen, [own[name] for own in before])
-        for row, place in enumerate(turn_places):
-            readers[recordings[place]] = {n: cast(Mixture, each[row]) for n, each in after.items()}
-    return [results[place] for place in range(len(utterances))]
+    def _side_by_side(
+        self, utterances: list[Utterance], recordings: list[int], step: Step
+    ) -> list[Rescored]:
+        """Each recording's first utterance, then each one's second, and so on."""
+        turns: dict[int, list[int]] = {}
+        for _, places in groupby(range(len(recordings)), recordings.__getitem__):
+            for turn, place in enumerate(places):
+                turns.setdefault(turn, []).append(place)
+        results: dict[int, Rescored] = {}
+        for turn_places in turns.values():
+            before = [self._readers[recordings[place]] for place in turn_places]
+            scored = step([utterances[place] for place in turn_places], before)
+            results.update(zip(turn_places, scored, strict=True))
+            after = {}
+            for term in self._fresh:
+                chosen = [term.tokens_of(result.best()) for result in scored]
+                after[term] = term.model.after_each(chosen, [own[term] for own in before])
+            for row, place in enumerate(turn_places):
+                readers = {term: cast(Mixture, each[row]) for term, each in after.items()}
+                self._readers[recordings[place]] = cast(Readers, readers)
+        return [results[place] for place in range(len(utterances))]

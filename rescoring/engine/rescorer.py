@@ -1,56 +1,41 @@
-"""Gives streams of lists and lattices their new scores."""
+"""Models, terms and weights that fit together, ready to rescore."""
 
-import copy
-import logging
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import partial
-from itertools import groupby
-from typing import Literal, cast
+from functools import cached_property, partial
+from typing import Any, cast
 
-from lmspn.arrays import Floats, batched
+from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
+from lmspn.loading import load
 from lmspn.mixture import Mixture
-from lmspn.threads import map_ahead
 from rescoring.data.results import Hypothesis, Rescored, RescoredList
-from rescoring.data.utterance import FirstPass, Lattice, NBest, Source, Utterance
-from rescoring.engine.context import RecordingOf, in_context
-from rescoring.engine.scoring import Readers, Scoring
-from rescoring.engine.system import System
+from rescoring.data.utterance import FirstPass, Lattice, Source, Utterance
+from rescoring.engine.automatic import frequency_name
+from rescoring.engine.context import RecordingOf, recording_in_id
+from rescoring.engine.files import Files
+from rescoring.engine.fingerprints import matched
+from rescoring.engine.run import Run
+from rescoring.engine.weighing import Weighing
 from rescoring.engine.weights import Weights
 from rescoring.engine.weights_file import AnyWeights, WeightsFile
-from rescoring.formats.fields import parse_score
-from rescoring.terms.boost import Phrases
-from rescoring.terms.given import AnyTerm, given_terms
-from rescoring.terms.spelling import Coverage
-from rescoring.terms.term import Batch, Term
-
-_LIST_BATCH = 200_000  # tokens
-_EXACT_BATCH = 20_000  # input arcs, of which exact search makes some sixty times as many
-_PRUNED_BATCH = 60_000
-
-_TOTALS = Source(FirstPass.TOTAL)
-
-log = logging.getLogger(__name__)
-
-
-def list_of(id: str, pairs: Iterable[tuple[str, float]]) -> NBest:
-    """From (text, total score) pairs."""
-    try:
-        rows = [(str.split(text), parse_score(score, repr(text)), 0.0) for text, score in pairs]
-        return NBest.of(id, _TOTALS, rows)
-    except (TypeError, ValueError):
-        raise LmspnError(
-            "a list is one or more (text, score) pairs: a string and a number."
-        ) from None
+from rescoring.formats.inputs import Utterances, list_of, utterances_of
+from rescoring.terms.boost import Boost, Phrases
+from rescoring.terms.head_start import HeadStart
+from rescoring.terms.model import ModelTerm
+from rescoring.terms.old_lm import AnyOldLm, old_lm_term
+from rescoring.terms.table import BUILT_IN, AnyTerm, given_terms
+from rescoring.terms.term import Batch, Scope, Term
+from rescoring.terms.words import WordTerm
 
 
 class Rescorer:
-    """With no `model` and no term, ranks by the first-pass scores. Threads may share one.
+    """With no `model` and no term, ranks by the first-pass scores. It never changes once made.
 
-    `weights` is a Weights, what `tune` returned, or its file. `old_lm` is the LM inside the
-    input's graph costs. `beam` prunes lattices, in units of the total divided by the LM scale.
+    `weights` is a Weights, what `tune` returned, or its file, whose models and glossary are loaded
+    unless others are given. `old_lm` is the LM inside the input's graph costs. `beam` prunes
+    lattices, in units of the total divided by the LM scale.
     """
 
     def __init__(
@@ -58,136 +43,185 @@ class Rescorer:
         model: LanguageModel | None,
         weights: AnyWeights = None,
         *,
-        old_lm: LanguageModel | Literal["removed"] | None = None,
+        old_lm: AnyOldLm = None,
         beam: float | None = None,
         allow_oov: bool = False,
         terms: Mapping[str, AnyTerm] | None = None,
         columns: Iterable[str] = (),
-        boost: Phrases | None = None,
+        boost: Phrases | Boost | None = None,
+        device: str = "auto",
+        shows_all_terms: bool = False,  # even those of weight 0
+        best_paths: int = 100,  # of a lattice, for the terms that cannot score arcs
     ) -> None:
         if beam is not None and not beam > 0:
             raise LmspnError(f"the beam must be above 0, not {beam}.")
         stored = WeightsFile.of(weights)
-        self.system = System(model, stored, old_lm, given_terms(terms or {}, columns, boost))
-        self.beam, self._allow_oov = beam, allow_oov
-        self.shows_all_terms = False  # even those of weight 0
-        self.best_paths = 100  # of a lattice, for the terms that cannot score arcs
-        self.lattice_threads = 1  # with more, one batch expands while another's arcs are scored
-        self.coverage: list[Coverage] = []  # of the latest stream
+        files, stored = stored.files, replace(stored, files=Files())
+        if model is None and (files.spn or files.kn5):
+            model = load(files.spn, files.kn5, device=device)
+        if old_lm is None and files.old_lm:
+            old_lm = load(kn5=files.old_lm).models["kn5"]
+        terms = {**files.extra_lm, **(terms or {})}
+        columns = [columns] if isinstance(columns, str) else list(columns)
+        columns += [key for key in files.column if key not in (*columns, *terms)]
+        given = given_terms(terms, columns, device)
+        if (boost := files.boost if boost is None else boost) is not None:
+            boost = boost if isinstance(boost, Boost) else Boost(boost)
+        if stored.weights.keep_first_pass and boost and "boost" not in stored.weights.terms:
+            # Tuning judged the models, and never saw this glossary.
+            stored, model, old_lm, given = WeightsFile(is_automatic=True), None, None, {}
+        self.beam, self.allow_oov, self.old_lm = beam, allow_oov, old_lm
+        self.shows_all_terms, self.best_paths = shows_all_terms, best_paths
+        self.given = given | ({"boost": boost} if boost else {})
+        self.stored, self.base = matched(stored, Mixture.of(model) if model else None, self.given)
+        self.weights, self.is_automatic = self.stored.weights, self.stored.is_automatic
+        self._assemble()
+        # Last, as it closes the object to changes.
+        self._arguments: dict[str, Any] = {
+            "model": self.base,
+            "weights": self.stored,
+            "old_lm": old_lm,
+            "beam": beam,
+            "allow_oov": allow_oov,
+            "terms": given,
+            "boost": boost,
+            "shows_all_terms": shows_all_terms,
+            "best_paths": best_paths,
+        }
 
-    @property
-    def weights(self) -> Weights:
-        return self.system.weights
+    def __setattr__(self, name: str, value: Any) -> None:
+        if hasattr(self, "_arguments"):
+            raise AttributeError(f"a Rescorer never changes. Make another, with its own {name}.")
+        super().__setattr__(name, value)
 
-    @property
-    def mixture(self) -> Mixture | None:
-        return self.system.mixture.model if self.system.mixture else None
+    def __reduce__(self) -> tuple[Any, ...]:
+        return partial(type(self), **self._arguments), ()
 
-    def with_system(self, system: System) -> "Rescorer":
-        rescorer = copy.copy(self)
-        rescorer.system = system
-        return rescorer
+    def but(self, **arguments: Any) -> "Rescorer":
+        """Another, made with some other arguments."""
+        return Rescorer(**self._arguments | arguments)
+
+    @cached_property
+    def untuned(self) -> "Rescorer":
+        return self.but(weights=WeightsFile(is_automatic=True))
 
     def rank(self, hypotheses: Iterable[tuple[str, float]]) -> list[Hypothesis]:
         """Reorder one utterance's (text, total score) pairs, best first. Texts stay as given."""
         if not (pairs := list(hypotheses)):
             return []
-        scoring, nbest = self._scoring(in_context=False), list_of("", pairs)
-        result = cast(RescoredList, self._step(scoring, self._widened(scoring, [nbest]), None)[0])
+        result = cast(RescoredList, Run(self).step([list_of("", pairs)])[0])
         texts = [text for text, _ in pairs]
         texts += map(" ".join, result.input.hypotheses[len(texts) :])
         totals = result.totals.tolist()
         return [Hypothesis(texts[row], totals[row]) for row in result.order]
 
-    def rescore(self, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
+    def rescore(self, utterances: Utterances) -> Iterator[Rescored]:
         """One result for each utterance, in order, reading a batch ahead."""
-        scoring = self._scoring(in_context=False)
-        self.coverage = scoring.coverage
-
-        def score(batch: list[Utterance]) -> list[Rescored]:
-            return self._step(scoring, self._widened(scoring, batch), None)
-
-        for kind, run in groupby(utterances, type):
-            threads = self.lattice_threads if kind is Lattice else 1
-            for results in map_ahead(score, self._batches(run), threads):
-                yield from results
+        return self.run().results(utterances_of(utterances))
 
     def rescore_in_context(
-        self, utterances: Iterable[Utterance], recording_of: RecordingOf
+        self, utterances: Utterances, recording_of: RecordingOf = recording_in_id
     ) -> Iterator[Rescored]:
         """As `rescore`, but the models read each chosen hypothesis of a run of utterances from
         one recording before they score the next, and the `recording` term is at hand."""
-        scoring = self._scoring(in_context=True)
-        carries = any(term.model.carries_history for term in scoring.models.values())
-        if not (carries or self.weights.terms.get("recording") or self.shows_all_terms):
-            log.warning(
-                "--carry-context changes nothing without a recurrent SPN or a weight for the "
-                "recording term"
-            )
-        if not (carries or "recording" in scoring.terms or self.system.corrector):
-            yield from self.rescore(utterances)
-            return
-        self.coverage = scoring.coverage
-        step, prepare = partial(self._step, scoring), partial(self._widened, scoring)
-        yield from in_context(scoring, step, prepare, utterances, recording_of)
+        return self.run(recording_of).results(utterances_of(utterances))
+
+    def run(self, recording_of: RecordingOf | None = None) -> Run:
+        return Run(self, recording_of or (recording_in_id if self.stored.in_context else None))
 
     def word_scores(self, words: list[str]) -> dict[str, Floats]:
         """Each model's ln P of each word of a sentence, and of its end."""
-        if (term := self.system.mixture) is None:
+        if (term := self.mixture) is None:
             return {}
-        batch = Batch([list_of("", [(" ".join(words), 0.0)])])
+        batch = Batch.of_texts([" ".join(words)])
         by_model = term.token_scores(batch).by_model
         return {name: term.at_positions(batch, row) for name, row in by_model.items()}
 
-    def report_coverage(self) -> None:
-        for coverage in self.coverage:
-            if coverage.words:
-                log.info("%s", coverage)
+    def _assemble(self) -> None:
+        keeps = self.weights.keep_first_pass
+        base, given = (None, {}) if keeps else (self.base, self.given)
+        corrector = None if keeps else self.stored.corrections
+        self.corrector = corrector = corrector and corrector.beside(base)
+        model = corrector.mixed_with(base) if corrector else base
+        self.mixture = mixture = ModelTerm(model) if model else None
+        self.has_model = bool(mixture) or any(term.is_model for term in given.values())
+        self.stored.check_old_lm(self.old_lm, self.has_model)
 
-    def _scoring(self, in_context: bool) -> Scoring:
-        return self._scoring_of(self.system.terms_in_force(in_context, self.shows_all_terms))
+        terms: dict[str, Term | None] = {}
+        if self.has_model:
+            terms["old_lm"] = old_lm_term(self.old_lm, mixture)
+        if mixture:
+            terms |= {"new_lm": mixture, "n_oov": WordTerm.each(mixture.speller.is_oov)}
+        terms |= {name: make(mixture) for name, make in BUILT_IN.items() if not keeps} | given
+        if self.is_automatic and (self.has_model or "boost" in given):
+            terms |= {name: term.untuned() for name, term in given.items()}
+            terms |= {frequency_name(name): term.frequency for name, term in given.items()}
+            terms["head_start"] = HeadStart()
+        self.terms = {name: term for name, term in terms.items() if term}
+        proposers = (corrector, *(term.proposer for term in self.terms.values()))
+        self.proposers = [proposer for proposer in proposers if proposer]
+        self.weighing = Weighing(Weights() if keeps else self.weights, self.terms, self.proposers)
 
-    def _scoring_of(self, terms: Mapping[str, Term]) -> Scoring:
-        system = self.system
-        return Scoring(
-            terms, system.ranking, system.replaces_first_lm, self._allow_oov, self.best_paths
-        )
+        # The dev set's own model is meant to lack most words, so its coverage is not counted.
+        self.spellers = {
+            name if name in given else part: speller
+            for name, term in self.terms.items()
+            for part, speller in term.spellers.items()
+            if part != "dev_lm"
+        }
+        models = {n: t for n, t in self.terms.items() if isinstance(t, ModelTerm)}
+        self.carriers = [term for term in models.values() if term.model.carries_history]
+        # Widening searches with the models of bounded context; the others score what it finds.
+        self.in_widening = {
+            name: _bounded(term.mixture)
+            for name, term in models.items()
+            if self.proposers and term.model.context is None
+        }
 
-    def _batches(self, utterances: Iterable[Utterance]) -> Iterator[list[Utterance]]:
-        lattice_batch = _EXACT_BATCH // self.lattice_threads if self.beam is None else _PRUNED_BATCH
-        for kind, run in groupby(utterances, type):
-            limit = lattice_batch if kind is Lattice else _LIST_BATCH
-            yield from batched(run, lambda utterance: utterance.size, limit)
+    def keeps_first_pass(self, source: Source) -> bool:
+        is_idle = not (self.mixture or self.given or any(self.weighing.given.values()))
+        return self.weights.keep_first_pass or (source.keep_order and is_idle)
 
-    def _widened(
-        self, scoring: Scoring, utterances: list[Utterance], recordings: list[int] | None = None
-    ) -> Sequence[Utterance]:
-        """Checks that the utterances suit the weights, and adds any corrections."""
-        system = self.system
-        for utterance in utterances:
-            system.check_input(utterance)
-        if system.corrector is None or self.weights.keep_first_pass:
-            return utterances
-        search = self._scoring_of(system.for_corrections(scoring.terms))
-        lists = cast(list[NBest], utterances)
-        return system.corrector.widen(lists, recordings, search, system.lexicon)
+    def check(self, utterance: Utterance) -> None:
+        """Refuses an utterance that these models and weights would score wrongly."""
+        if self.weights.keep_first_pass:
+            return
+        source, first_pass, problem = utterance.source, utterance.source.first_pass, ""
+        is_lattice, tuned_on = isinstance(utterance, Lattice), self.stored.first_pass
+        extra = self.weighing.ranking(source).extra if is_lattice else ()
+        listed = [n for n, _ in extra if n in self.given and self.given[n].scope is Scope.LIST]
+        if tuned_on not in (None, first_pass.name):
+            problem = (
+                f"the input has {first_pass.value}, but the weights were tuned on "
+                f"{FirstPass[tuned_on or ''].value}. Tune on this kind of input."
+            )
+        elif is_lattice and self.corrector:
+            problem = "these weights correct lists, not lattices."
+        elif listed:
+            problem = (
+                f"the term {listed[0]} scores lists, and this is a lattice. Give --weight "
+                f"{listed[0]}=0."
+            )
+        elif source.holds_ids and (self.has_model or self.given):
+            problem = "the input holds word ids. Give --words words.txt."
+        elif self.old_lm is not None and not first_pass.has_lm:
+            problem = (
+                f"the input has {first_pass.value}, so there is nothing to subtract an old LM "
+                "from. Leave out --old-lm."
+            )
+        elif self.replaces_graph_cost(source) and self.weights.old_lm_weight is None:
+            problem = (
+                "a Kaldi graph cost holds more than the old LM. Give --old-lm ARPA to subtract "
+                "that LM, or --old-lm-weight X to keep a share X of the cost."
+            )
+        if problem:
+            raise LmspnError(f"{utterance.id or 'the list'}: {problem}")
 
-    def _step(
-        self, scoring: Scoring, utterances: Sequence[Utterance], readers: Sequence[Readers] | None
-    ) -> list[Rescored]:
-        results: list[Rescored] = []
-        for batch in self._batches(utterances):
-            own = readers and readers[len(results) : len(results) + len(batch)]
-            if isinstance(batch[0], NBest):
-                results += map(self._ordered, scoring.lists(cast(list[NBest], batch), own))
-            elif not own:
-                results += scoring.lattices(cast(list[Lattice], batch), self.beam)
-            else:
-                for lattice, reader in zip(batch, own, strict=True):
-                    results += scoring.lattices([cast(Lattice, lattice)], self.beam, reader)
-        return results
+    def replaces_graph_cost(self, source: Source) -> bool:
+        return source.first_pass is FirstPass.GRAPH and self.has_model and self.old_lm is None
 
-    def _ordered(self, result: RescoredList) -> RescoredList:
-        is_idle = not (self.system.mixture or self.system.given or self.weights.given())
-        keep = self.weights.keep_first_pass or (result.input.source.keep_order and is_idle)
-        return replace(result, keep_first_pass=True) if keep else result
+
+def _bounded(mixture: Mixture) -> ModelTerm | None:
+    if all(model.context is None for model in mixture.models.values()):
+        return None
+    return ModelTerm(mixture.only(lambda model: model.context is not None))

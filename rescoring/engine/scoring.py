@@ -1,28 +1,27 @@
-"""Fills in the terms of batches of lists and lattices."""
+"""Fills in the terms of batches of lists and lattices, and gives each utterance its weights."""
 
 import logging
-import threading
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
-from typing import cast
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from lmspn.arrays import Floats
-from lmspn.mixture import Mixture
-from lmspn.text.words import spoken
-from rescoring.data.ranking import Ranking, Terms
-from rescoring.data.results import RescoredLattice, RescoredList, TokenScores, Widened
-from rescoring.data.utterance import Lattice, NBest, Source
+from lmspn.text.words import spoken, units
+from rescoring.candidates.widening import widen
+from rescoring.data.ranking import FORMULA_TERMS, Ranking, Terms
+from rescoring.data.results import RescoredLattice, RescoredList, Widened
+from rescoring.data.utterance import Lattice, NBest
+from rescoring.engine.automatic import automatic_ranking, frequency_name
 from rescoring.engine.search import MERGE_WORDS
-from rescoring.terms.model import ModelTerm, OldLm
-from rescoring.terms.recording import Recording
+from rescoring.terms.model import StateTerm
+from rescoring.terms.old_lm import OldLm
 from rescoring.terms.spelling import Coverage
-from rescoring.terms.term import Batch, Term
-from rescoring.terms.words import WordTerm
+from rescoring.terms.term import Batch, Readers, Scope, Term
 
-Readers = Mapping[str, Mixture]  # by term: the models that have read earlier sentences
+if TYPE_CHECKING:
+    from rescoring.engine.rescorer import Rescorer
 
 # With the old LM removed, the search has only unigrams to look ahead with, and needs a wider beam.
 _BLIND_SEARCH_SLACK = 6.0
@@ -31,65 +30,76 @@ log = logging.getLogger(__name__)
 
 
 class Scoring:
-    """One call's work. It holds all that changes, so that threads can share the terms."""
+    """One call's work. It holds all that changes, so that threads can share the Rescorer."""
 
-    def __init__(
-        self,
-        terms: Mapping[str, Term],
-        ranking_of: Callable[[Source], Ranking],
-        replaces_first_lm: bool,
-        allow_oov: bool,
-        best_paths: int,
-    ) -> None:
-        self.terms, self.ranking_of = dict(terms), ranking_of
-        self._replaces_first_lm, self._allow_oov = replaces_first_lm, allow_oov
-        self.models = {name: t for name, t in terms.items() if isinstance(t, ModelTerm)}
-        self.coverage = [
-            Coverage(part if name == "new_lm" else name.removesuffix("_lm"), speller)
-            for name, term in self.models.items()
-            for part, speller in term.parts.items()
-        ]
-        self._best_paths = best_paths
+    def __init__(self, rescorer: "Rescorer", coverage: dict[str, Coverage]) -> None:
+        self._rescorer, self._weighing, self._coverage = rescorer, rescorer.weighing, coverage
         self._said: set[str] = set()
-        self._lock = threading.Lock()
 
-    def lists(
-        self, lists: Sequence[NBest], readers: Sequence[Readers] | None = None
+    def terms_under(self, rankings: Iterable[Ranking]) -> dict[str, Term]:
+        """Those that count, or that the output shows."""
+        wanted = {*FORMULA_TERMS, *(name for ranking in rankings for name, _ in ranking.extra)}
+        shows_all = self._rescorer.shows_all_terms
+        return {n: t for n, t in self._rescorer.terms.items() if shows_all or n in wanted}
+
+    def lists(self, lists: Sequence[NBest], readers: Sequence[Readers] = ()) -> list[RescoredList]:
+        batch = Batch(lists, readers)
+        self._count(dict(zip(batch.labels, np.bincount(batch.label).tolist(), strict=True)))
+        return self._scored(batch)
+
+    def _scored(
+        self, batch: Batch, scopes: Sequence[Scope] = tuple(Scope)[:-1]
     ) -> list[RescoredList]:
-        batch = Batch(lists)
-        counts = np.bincount(batch.label).tolist()
-        self._count(dict(zip(batch.labels, counts, strict=True)))
+        rescorer, lists = self._rescorer, batch.lists
         words = batch.sums(batch.at_positions(lambda label: bool(spoken(label))))
         terms = Terms.of(batch.acoustic, batch.first_lm, words)
-        if self._replaces_first_lm:
-            terms["old_lm"] = batch.first_lm
-        tokens: dict[str, TokenScores] = {}
-        for name, term in self.terms.items():
-            if isinstance(term, ModelTerm):
-                own = [r[name] for r in readers] if readers and name in readers[0] else None
-                tokens[name] = term.token_scores(batch, own)
-                terms[name] = tokens[name].sums(tokens[name].mixed)
-            elif term.needs_list and isinstance(lists[0], Widened):
-                terms[name] = np.concatenate([cast(Widened, x).terms[name] for x in lists])
-            elif not isinstance(term, Recording):
-                terms[name] = term.of_lists(batch)
-        if (old := self._mismatched_old_lm(batch.labels)) and "new_lm" in tokens:
-            new_lm = self.models["new_lm"].at_positions(batch, tokens["new_lm"].mixed)
-            old_lm = old.at_positions(batch, tokens["old_lm"].mixed)
-            terms["old_lm"] = batch.sums(
-                np.where(batch.at_positions(old.never_priced), new_lm, old_lm)
-            )
+        if is_widened := isinstance(lists[0], Widened):
+            terms |= Terms.joined([nbest.terms for nbest in cast(list[Widened], lists)])
+            rankings = [nbest.ranking for nbest in cast(list[Widened], lists)]
+            scopes = [scope for scope in scopes if scope is not Scope.LIST]
+        else:
+            rankings = [self._weighing.ranking(nbest.source) for nbest in lists]
+        wanted = self.terms_under(set(rankings))
+        wanted = {name: term for name, term in wanted.items() if term.scope in scopes}
+        if is_automatic := rescorer.is_automatic and self._weighing.models and not is_widened:
+            needed = ["old_lm", *self._weighing.models, *map(frequency_name, self._weighing.models)]
+            wanted |= {name: rescorer.terms[name] for name in needed}
+            lengths = batch.sums(batch.at_positions(_length))
+        terms |= {name: term.of_lists(batch) for name, term in wanted.items()}
 
-        results, row = [], 0
-        parts = tokens["new_lm"].split(batch.counts) if "new_lm" in tokens else [None] * len(lists)
-        for nbest, part in zip(lists, parts, strict=True):
-            own_terms = terms.take(slice(row, row := row + len(nbest.hypotheses)))
-            ranking = self.ranking_of(nbest.source)
-            results.append(RescoredList(nbest, own_terms, ranking, tokens=part))
+        tokens = batch.tokens.get(rescorer.mixture) if rescorer.mixture else None
+        parts = tokens.split(batch.counts) if tokens else [None] * len(lists)
+        results, end = [], 0
+        for nbest, ranking, part in zip(lists, rankings, parts, strict=True):
+            rows = slice(end, end := end + len(nbest.hypotheses))
+            own = terms.take(rows) if len(lists) > 1 else terms
+            if is_automatic:
+                ranking = automatic_ranking(self._weighing, nbest, own, lengths[rows])
+            keeps = rescorer.keeps_first_pass(nbest.source)
+            results.append(RescoredList(nbest, own, ranking, keeps, part))
         return results
 
+    def widened(self, lists: Sequence[NBest], recordings: Sequence[int] | None) -> Sequence[NBest]:
+        """With the candidates of the corrections and the glossary."""
+        rescorer = self._rescorer
+        if not rescorer.proposers:
+            return lists
+        listed = ["acoustic", "first_lm"]
+        listed += [name for name, term in rescorer.terms.items() if term.scope is Scope.LIST]
+        scored = [
+            RescoredList(r.input, Terms({n: r.terms[n] for n in listed if n in r.terms}), r.ranking)
+            for r in self._scored(Batch(lists), [Scope.LIST])
+        ]
+
+        def search(results: list[RescoredLattice], beam: float | None) -> list[RescoredLattice]:
+            terms = self.terms_under({result.ranking for result in results})
+            bounded = ((name, rescorer.in_widening.get(name, t)) for name, t in terms.items())
+            return self._arcs(results, {name: t for name, t in bounded if t}, beam, {})
+
+        return widen(scored, rescorer.proposers, recordings, search)
+
     def lattices(
-        self, lattices: Sequence[Lattice], beam: float | None, readers: Readers | None = None
+        self, lattices: Sequence[Lattice], readers: Readers, in_context: bool
     ) -> list[RescoredLattice]:
         counts: Counter[str] = Counter()
         for lattice in lattices:
@@ -98,85 +108,92 @@ class Scoring:
             totals = np.bincount(lattice.label, minlength=len(lattice.labels)).tolist()
             counts.update({label: n for label, n in zip(lattice.labels, totals, strict=True) if n})
         self._count(counts)
-        results = [RescoredLattice.of(x, self.ranking_of(x.source)) for x in lattices]
-        for name, _ in results[0].ranking.extra:
-            if name in self.terms and self.terms[name].needs_list:
-                self._say_once(f"{name} scores lists, so lattices go without it", logging.WARNING)
-        is_removed = isinstance(self.terms.get("old_lm"), WordTerm)
-        results = self.arcs(results, beam and beam + _BLIND_SEARCH_SLACK * is_removed, readers)
-        if (old := self._mismatched_old_lm(list(counts))) and "new_lm" in self.terms:
-            results = [
-                replace(r, terms=r.terms.plus(old_lm=_priced(r.terms)))
-                for r in WordTerm.each(old.never_priced).of_arcs(results, "never_priced")
-            ]
+        rescorer, rankings = self._rescorer, self._rankings(lattices, readers)
+        results = [RescoredLattice.of(*pair) for pair in zip(lattices, rankings, strict=True)]
+        terms, beam = self.terms_under(set(rankings)), rescorer.beam
+        slack = _BLIND_SEARCH_SLACK * (rescorer.old_lm == "removed")
+        results = self._arcs(results, terms, beam and beam + slack, readers)
+        if isinstance(old := terms.get("old_lm"), OldLm):
+            results = old.settled(results)
         if beam is not None:
             results = [result.within(beam) for result in results]
         for result in results:
             if result.over_budget:
                 log.warning("%s: pruned, as its search needs too many arcs", result.id)
-        return self._with_sentence_terms(results)
+        late = {n: t for n, t in terms.items() if t.scope is Scope.SENTENCE}
+        late |= {n: t for n, t in terms.items() if t.scope is Scope.RECORDING and in_context}
+        return self._with_sentence_terms(results, late)
 
-    def arcs(
-        self, results: list[RescoredLattice], beam: float | None, readers: Readers | None = None
+    def _rankings(self, lattices: Sequence[Lattice], readers: Readers) -> list[Ranking]:
+        """Automatic weights are needed before the search, so the first pass's path gives them."""
+        if not (self._rescorer.is_automatic and self._weighing.models):
+            return [self._weighing.ranking(lattice.source) for lattice in lattices]
+        batch = Batch([lattice.first_list() for lattice in lattices], [readers] * len(lattices))
+        return [result.ranking for result in self._scored(batch, [])]
+
+    def _arcs(
+        self,
+        results: list[RescoredLattice],
+        terms: Mapping[str, Term],
+        beam: float | None,
+        readers: Readers,
     ) -> list[RescoredLattice]:
-        """Adds the terms that score arcs. Those that prune come last, and see all the others."""
-        if self._replaces_first_lm:
-            results = [replace(r, terms=r.terms.plus(old_lm=r.terms.first_lm)) for r in results]
-        pruning = [name for name, term in self.models.items() if term.is_model and name != "old_lm"]
-        for name, term in self.terms.items():
-            if term.scores_arcs and name not in pruning:
+        """Adds the terms that score arcs. Models come last, as they prune by all the others."""
+        terms = {name: term for name, term in terms.items() if term.scope is Scope.ARC}
+        models = [name for name, term in terms.items() if term.is_model]
+        for name, term in terms.items():
+            if not term.is_model:
                 results = term.of_arcs(results, name)
-        for number, name in enumerate(pruning, 1):
-            term = self.models[name]
-            term = term.read_by(readers[name]) if readers and name in readers else term
-            if term.model.context is None:
+        for number, name in enumerate(models, 1):
+            model = cast(StateTerm, terms[name])
+            if model.model.context is None:
                 self._say_once(
                     "lattice scores are approximate: a recurrent SPN is searched with a beam, "
                     f"and paths merge when their last {MERGE_WORDS} words agree"
                 )
-            results = term.of_arcs(results, name, beam, stands_for=pruning[number:])
+            results = model.of_arcs(results, name, beam, models[number:], readers.get(model))
         return results
 
-    def _with_sentence_terms(self, results: list[RescoredLattice]) -> list[RescoredLattice]:
-        terms = {n: t for n, t in self.terms.items() if not (t.scores_arcs or t.needs_list)}
+    def _with_sentence_terms(
+        self, results: list[RescoredLattice], terms: Mapping[str, Term]
+    ) -> list[RescoredLattice]:
         if not terms:
             return results
+        count = self._rescorer.best_paths
         self._say_once(
-            f"each lattice's {self._best_paths} best distinct paths are rescored, as arcs cannot "
-            f"be scored by {', '.join(terms)}"
+            f"each lattice's {count} best distinct paths are rescored, as arcs cannot be scored "
+            f"by {', '.join(terms)}"
         )
-        results = [result.best_paths(self._best_paths, tuple(terms)) for result in results]
+        results = [result.best_paths(count, tuple(terms)) for result in results]
         batch = Batch([result.each_path().input for result in results])
         for name, term in terms.items():
-            if not isinstance(term, Recording):
+            if term.scope is Scope.SENTENCE:
                 parts = np.split(term.of_lists(batch), np.cumsum(batch.counts)[:-1])
                 results = [r.with_term(name, part) for r, part in zip(results, parts, strict=True)]
         return results
 
-    def _mismatched_old_lm(self, labels: Sequence[str]) -> OldLm | None:
-        old = self.terms.get("old_lm")
-        if not isinstance(old, OldLm) or not (lacked := next(filter(old.never_priced, labels), "")):
-            return None
-        self._say_once(
-            "the old LM does not match the input: it has no <unk>, and lacks words such as "
-            f"{lacked!r}. Those keep their first-pass price",
-            logging.WARNING,
-        )
-        return old
-
     def _count(self, label_counts: Mapping[str, int]) -> None:
-        with self._lock:
-            for coverage in self.coverage:
-                coverage.add(label_counts)
-                if not self._allow_oov:
-                    coverage.check()
+        for name, speller in self._rescorer.spellers.items():
+            if name not in self._coverage:
+                self._coverage[name] = Coverage(name, speller)
+            self._coverage[name].add(label_counts)
+            if not self._rescorer.allow_oov:
+                self._coverage[name].check()
+        old = self._rescorer.terms.get("old_lm")
+        if isinstance(old, OldLm) and (lacked := next(filter(old.never_priced, label_counts), "")):
+            self._say_once(
+                "the old LM does not match the input: it has no <unk>, and lacks words such as "
+                f"{lacked!r}. Those keep their first-pass price",
+                logging.WARNING,
+            )
 
     def _say_once(self, message: str, level: int = logging.INFO) -> None:
-        with self._lock:
-            if (subject := message[:30]) not in self._said:
-                self._said.add(subject)
-                log.log(level, "%s", message)
+        if (subject := message[:30]) not in self._said:
+            self._said.add(subject)
+            log.log(level, "%s", message)
 
 
-def _priced(terms: Terms) -> Floats:
-    return np.where(terms.pop("never_priced"), terms.new_lm, terms.old_lm)
+@lru_cache(maxsize=1 << 18)
+def _length(label: str) -> int:
+    """In words; in a script without spaces, each character is one."""
+    return len(units(label))

@@ -6,8 +6,7 @@ from numbers import Real
 from typing import Any
 
 from lmspn.errors import LmspnError
-from rescoring.data.ranking import FORMULA_WEIGHTS, Ranking
-from rescoring.data.utterance import FirstPass, Source
+from rescoring.data.ranking import FORMULA_WEIGHTS
 
 MAX_WEIGHT = 1e6
 
@@ -21,15 +20,12 @@ def check_weight(name: str, value: Any) -> float:
     return float(value)
 
 
-def default_lm_scale(source: Source) -> float:
-    if source.lm_scale is not None:
-        return source.lm_scale
-    return 0.3 if source.first_pass is FirstPass.TOTAL else 10.0
-
-
 @dataclass(frozen=True)
 class Weights:
-    """A weight left out takes the input's own value, else its default."""
+    """With no `lm_scale`, the models are weighed automatically, utterance by utterance.
+
+    Any other weight that is left out takes the input's own value, else its default.
+    """
 
     lm_scale: float | None = None
     word_penalty: float | None = None
@@ -51,8 +47,3 @@ class Weights:
         terms = {**self.terms, **weights}
         own: dict[str, Any] = {name: terms.pop(name) for name in FORMULA_WEIGHTS if name in terms}
         return replace(self, **own, terms=terms)
-
-    def for_source(self, source: Source) -> Ranking:
-        default = Ranking(default_lm_scale(source), source.word_penalty or 0.0)
-        ranking = default.with_weights(self.given())
-        return ranking if source.first_pass.has_lm else replace(ranking, old_lm_weight=0.0)

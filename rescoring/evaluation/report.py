@@ -2,7 +2,7 @@
 
 import heapq
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
 from typing import NamedTuple
@@ -88,10 +88,10 @@ class Report:
         cases = self._cases[section]
         (heapq.heappush if len(cases) < _CASES else heapq.heappushpop)(cases, case)
 
-    def html(self) -> str:
+    def html(self, coverage: Iterable[object]) -> str:
         import jinja2  # here, so that runs with no report start sooner
 
-        tally, mixture = self._tally, self._rescorer.mixture
+        tally, mixture = self._tally, self._rescorer.mixture and self._rescorer.mixture.mixture
         source = files("rescoring.evaluation").joinpath("report.html").read_text("utf-8")
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
         shares = dict(zip(mixture.models, mixture.weights, strict=True)) if mixture else {}
@@ -104,7 +104,7 @@ class Report:
             rankings=self._rankings,
             shares=shares,
             columns=[*shares, "mix"] if len(shares) > 1 else list(shares),
-            coverage=self._rescorer.coverage,
+            coverage=coverage,
             tally=tally,
             change=tally and Comparison.of(tally.first_pass, tally.rescored),
             sections={name: sorted(cases, reverse=True) for name, cases in self._cases.items()},
@@ -121,7 +121,7 @@ class Report:
 
     def _words(self, case: _Case, side: int) -> Iterator[_Word]:
         """One side's words and its sentence end, marked where the other side differs."""
-        words, mixture = case.texts[side], self._rescorer.mixture
+        words, mixture = case.texts[side], self._rescorer.mixture and self._rescorer.mixture.mixture
         rows = list(self._rescorer.word_scores(words).values())
         if mixture and len(rows) > 1:
             rows.append(mix(rows, mixture.weights))

@@ -1,6 +1,5 @@
 """Chooses the output's format, refuses what it cannot hold, and writes results as they come."""
 
-import io
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -213,24 +212,3 @@ def writing(
         output = Output(path, format, Options(mbr, nbest, symbols), stack)
         yield output
         output.finish()
-
-
-TRANSCRIPT_FORMATS = tuple(name for name, row in WRITERS.items() if row.is_transcript)
-
-
-class Writer:
-    """`writing` as the command still calls it."""
-
-    def __init__(
-        self, format: str | None, mbr: bool, nbest: int | None, symbols: SymbolTable | None
-    ):
-        self._output = Output("-", format, Options(mbr, nbest, symbols), ExitStack())
-        self._output._file = self._file = io.BytesIO()
-
-    def chunk(self, result: Rescored) -> bytes:
-        self._output.write(result)
-        return b""
-
-    def rest(self) -> bytes:
-        self._output.finish()
-        return self._file.getvalue()

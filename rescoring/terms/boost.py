@@ -12,10 +12,11 @@ from lmspn.arrays import Floats, Ints
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
 from lmspn.lm import LanguageModel, Scorer
+from lmspn.mixture import Mixture
 from lmspn.text.sentences import END
 from lmspn.text.words import bare
 from rescoring.data.ranking import Ranking
-from rescoring.terms.model import ModelTerm
+from rescoring.terms.model import StateTerm
 
 BOOST_NATS = 3.0
 MAX_PHRASES = 1_000_000
@@ -108,13 +109,14 @@ class _PhraseScorer(Scorer):
         return self._numbers[begun], count
 
 
-class Boost(ModelTerm):
-    is_model = False
-
+class Boost(StateTerm):
     def __init__(self, phrases: Phrases) -> None:
         self.counter = PhraseCounter(phrases)
-        super().__init__(self.counter)
-        self.spell, self.parts = lambda label: (END,) if label == END else keys_of(label), {}
+        super().__init__(Mixture.of(self.counter), _spell)
 
     def default_weight(self, ranking: Ranking) -> float:
-        return float(f"{BOOST_NATS * ranking.unit / (ranking.lm_scale or 1):.4g}")
+        return ranking.in_nats(BOOST_NATS)
+
+
+def _spell(label: str) -> tuple[str, ...]:
+    return (END,) if label == END else keys_of(label)

@@ -5,11 +5,11 @@ import numpy as np
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from rescoring.data.utterance import NBest
-from rescoring.terms.term import Batch, Term
+from rescoring.terms.term import Batch, Scope, Term
 
 
 class Column(Term):
-    needs_list = True
+    scope = Scope.LIST
 
     def __init__(self, key: str) -> None:
         self._key = key

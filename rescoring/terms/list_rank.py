@@ -3,11 +3,11 @@
 import numpy as np
 
 from lmspn.arrays import Floats, ranges
-from rescoring.terms.term import Batch, Term
+from rescoring.terms.term import Batch, Scope, Term
 
 
 class ListRank(Term):
-    needs_list = True
+    scope = Scope.LIST
 
     def of_lists(self, batch: Batch) -> Floats:
         return ranges(np.zeros_like(batch.counts), batch.counts).astype(float)

@@ -1,57 +1,44 @@
-"""A language model as a term. Each spells the input in its own tokens."""
+"""Terms that step through states, as language models do. Each spells the input in its own way."""
 
-import copy
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import lru_cache, partial
 from itertools import chain
+from typing import Any
 
 import numpy as np
 
-from lmspn.arrays import Floats
+from lmspn.arrays import Floats, flatten
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture, mix
 from lmspn.retokenised import Retokenised
-from lmspn.text.sentences import END
+from lmspn.text.sentences import END, UNSEEN
 from rescoring.data.ranking import Terms
 from rescoring.data.results import RescoredLattice, TokenScores
-from rescoring.engine.search import NO_TOKEN, Task, expand
-from rescoring.terms.spelling import Speller, in_own_conventions, old_lm_tokens
-from rescoring.terms.term import Batch, Term
+from rescoring.engine.search import MERGE_WORDS, NO_TOKEN, Task, expand
+from rescoring.terms.spelling import Speller, in_own_conventions
+from rescoring.terms.term import Batch, Scope, Term
+from rescoring.terms.words import WordTerm
 
 # For pruning, where the input has no LM score: a word's ln P, and what history adds to a unigram's.
 _GUESSED_LOGPROB = -5.0
 _GUESSED_GAIN = 1.5
 
 
-class ModelTerm(Term):
-    scores_arcs = is_model = True
+class StateTerm(Term):
+    """The sum of a model's scores of the tokens that `spell` gives each label."""
 
-    def __init__(self, model: LanguageModel) -> None:
-        mixture = Mixture.of(model)
-        self.model, self.speller = in_own_conventions(mixture), Speller(mixture)
-        self.spell: Callable[[str], Sequence[str]] = self.speller.tokens
-        self.parts = {name: Speller(part) for name, part in mixture.models.items()}
+    scope = Scope.ARC
 
-    def fingerprints(self, probe: str) -> dict[str, float]:
-        tokens = [self.tokens_of(probe.split())]
-        scores = self.model.logprobs_by_model(tokens).sum(1).round(3).tolist()
-        return dict(zip(self.model.models, scores, strict=True))
-
-    def fingerprint(self, probe: str) -> float | None:
-        return sum(self.fingerprints(probe).values())
-
-    def read_by(self, reader: Mixture) -> "ModelTerm":
-        term = copy.copy(self)
-        term.model = reader
-        return term
+    def __init__(self, model: Mixture, spell: Callable[[str], Sequence[str]]) -> None:
+        self.model, self.spell = model, spell
 
     def tokens_of(self, words: Sequence[str]) -> list[str]:
         return list(chain.from_iterable(map(self.spell, words)))
 
-    def token_scores(self, batch: Batch, readers: Sequence[Mixture] | None = None) -> TokenScores:
-        """`readers` has the model of each list, if they have read earlier sentences."""
-        sentences, lengths = batch.hypotheses, batch.lengths
+    def token_scores(self, batch: Batch) -> TokenScores:
+        if self in batch.tokens:
+            return batch.tokens[self]
+        sentences, lengths, readers = batch.hypotheses, batch.lengths, None
         spellings = [self.spell(label) for label in batch.labels[1:]]
         if any(len(tokens) != 1 for tokens in spellings):
             sentences = list(map(self.tokens_of, sentences))
@@ -59,11 +46,15 @@ class ModelTerm(Term):
         elif (tokens := [token for [token] in spellings]) != batch.labels[1:]:
             token_of = dict(zip(batch.labels[1:], tokens, strict=True)).__getitem__
             sentences = [list(map(token_of, words)) for words in sentences]
-        if readers is not None:
-            readers = [r for r, n in zip(readers, batch.counts, strict=True) for _ in range(n)]
+        if batch.readers and self in batch.readers[0]:
+            pairs = zip(batch.readers, batch.counts, strict=True)
+            readers = [own[self] for own, count in pairs for _ in range(count)]
         rows = self.model.logprobs_by_model(sentences, readers)
         by_model = dict(zip(self.model.models, rows, strict=True))
-        return TokenScores(sentences, lengths, by_model, mix(rows, self.model.weights))
+        batch.tokens[self] = TokenScores(
+            sentences, lengths, by_model, mix(rows, self.model.weights)
+        )
+        return batch.tokens[self]
 
     def at_positions(self, batch: Batch, by_token: Floats) -> Floats:
         """Scores of tokens, added up for each word and sentence end."""
@@ -81,6 +72,7 @@ class ModelTerm(Term):
         name: str,
         beam: float | None = None,
         stands_for: Sequence[str] = (),
+        reader: Mixture | None = None,
     ) -> list[RescoredLattice]:
         """Expand on the model's states. In pruning, it `stands_for` models still to come too."""
         index, tasks = {END: 0}, []
@@ -95,8 +87,9 @@ class ModelTerm(Term):
             weight = ranking.lm_scale * (weight + sum(map(ranking.weight, stands_for)))
             fixed, guess = result.totals / ranking.unit, _guess(result.terms)
             tasks.append(Task(result.graph, word, fixed, weight / ranking.unit, guess))
-        first, *others = self.model.models.values()
-        model = Retokenised(self.model if others else first, self.spell)
+        mixture = reader or self.model
+        first, *others = mixture.models.values()
+        model = Retokenised(mixture if others else first, self.spell)
         return [
             replace(
                 result,
@@ -111,25 +104,46 @@ class ModelTerm(Term):
         ]
 
 
-class OldLm(ModelTerm):
-    """What the first pass paid to the LM that it was decoded with."""
+class ModelTerm(StateTerm):
+    is_model = True
 
-    def __init__(self, model: LanguageModel, new: Speller | None) -> None:
-        super().__init__(model)
-        self.spell = lru_cache(maxsize=1 << 18)(partial(old_lm_tokens, self.speller, new))
-        self._is_closed = not any(
-            getattr(part, "has_unknown", True) for part in Mixture.of(model).models.values()
-        )
+    def __init__(self, model: LanguageModel) -> None:
+        self.mixture = mixture = Mixture.of(model)
+        self.speller = Speller(mixture)
+        super().__init__(in_own_conventions(mixture), self.speller.tokens)
+        self.spellers = {name: Speller(part) for name, part in mixture.models.items()}
+        self.frequency = WordTerm(self._frequencies)
 
-    def never_priced(self, label: str) -> bool:
-        """A model with no <unk> cannot have been what priced a word that it lacks."""
-        return self._is_closed and not self.speller.can_score(label)
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.mixture,)
+
+    def fingerprints(self, probes: Sequence[str]) -> dict[str, Floats]:
+        """Each model's score of each text."""
+        tokens = self.token_scores(Batch.of_texts(probes))
+        return {name: tokens.sums(row) for name, row in tokens.by_model.items()}
+
+    def fingerprint(self, probes: Sequence[str]) -> Floats:
+        return np.sum(list(self.fingerprints(probes).values()), axis=0)
+
+    def _frequencies(self, labels: Sequence[str]) -> Floats:
+        """Unigram log probabilities. A model that has none is asked after unknown words."""
+        index = {END: 0}
+        spelt = map(self.spell, labels)
+        ids, lengths = flatten([[index.setdefault(t, len(index)) for t in s] for s in spelt])
+        if (logprobs := self.model.logprobs_without_history(list(index))) is None:
+            scorer = self.model.scorer([*index, UNSEEN])
+            state = np.array([scorer.start()], np.int32)
+            for _ in range(MERGE_WORDS):
+                state = scorer.advance(state, np.array([len(index)], np.int32))
+            logprobs = scorer.logprob(state.repeat(len(index)), np.arange(len(index), dtype="i4"))
+        owner = np.repeat(np.arange(len(labels)), lengths)
+        return np.bincount(owner, logprobs[ids], len(labels)).astype(float)
 
 
 def _guess(terms: Terms) -> Floats:
-    guess = _GUESSED_LOGPROB * terms.words
+    guess = _GUESSED_LOGPROB * terms["n_words"]
     if "frequency" in terms:
-        guess = terms["frequency"] + _GUESSED_GAIN * terms.words
+        guess = terms["frequency"] + _GUESSED_GAIN * terms["n_words"]
     for name in ("old_lm", "new_lm"):
         guess = np.where(terms[name] != 0, terms[name], guess)
     return guess

@@ -8,10 +8,10 @@ from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.lm import index_sentences
 from lmspn.text.words import bare
+from rescoring.data.ranking import Ranking
 from rescoring.data.results import RescoredList
-from rescoring.engine.weights import Weights
 from rescoring.terms.model import ModelTerm
-from rescoring.terms.term import Batch, Term
+from rescoring.terms.term import Batch, Scope, Term
 
 # Counts get a share of SHARE * n / (n + HALF), for n words or for a history seen n times.
 _SHARE = 0.1
@@ -23,7 +23,7 @@ _FLAT_LOGPROB = -7.0  # of each word, where there is no mixture
 
 
 class Recording(Term):
-    """Scored last, as it needs every utterance of a recording."""
+    scope = Scope.RECORDING
 
     def __init__(self, mixture: ModelTerm | None) -> None:
         self._mixture = mixture
@@ -67,7 +67,8 @@ class Recording(Term):
 
 def _posteriors(result: RescoredList) -> Floats:
     """Under the default weights, so that the term does not move while weights are tuned."""
-    ranking = Weights().for_source(result.input.source)
+    source = result.input.source
+    ranking = Ranking(source.own_lm_scale, source.word_penalty or 0.0)
     totals = np.nan_to_num(ranking.total(result.terms), neginf=-1e30) / ranking.unit
     shares = np.exp(_SHARPNESS * (totals - totals.max()))
     return shares / shares.sum()

@@ -6,8 +6,10 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
+from lmspn.text.words import spoken
 from rescoring.data.utterance import NBest
 from rescoring.terms.term import Batch, Term
+from rescoring.terms.words import WordTerm
 
 TextScorer = Callable[[list[str]], Sequence[float] | Floats]
 
@@ -43,8 +45,12 @@ class HuggingFace(Term):
 
         self._model = CausalModel(name_or_folder, device)
 
-    def fingerprint(self, probe: str) -> float:
-        return float(self._model([[probe]])[0])
+    @property
+    def frequency(self) -> Term:  # type: ignore[override]
+        return WordTerm.each(lambda label: -7.0 * bool(spoken(label)))
+
+    def fingerprint(self, probes: Sequence[str]) -> Floats:
+        return self._model([[text] for text in probes])
 
     def of_lists(self, batch: Batch) -> Floats:
         return self._model(batch.texts)

@@ -3,14 +3,15 @@
 from collections import Counter
 from collections.abc import Mapping
 from functools import lru_cache, partial
+from itertools import filterfalse
 
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
 from lmspn.retokenised import Retokenised
 from lmspn.text.matching import Matcher
-from lmspn.text.sentences import UNKNOWN, UNSEEN
-from lmspn.text.words import is_silent, spoken
+from lmspn.text.sentences import UNSEEN
+from lmspn.text.words import UNSPACED, is_silent, spoken
 
 _MIN_TOKENS_TO_REFUSE = 200
 _PIECE_MARK = "\u2581"
@@ -60,19 +61,6 @@ def in_own_conventions(mixture: Mixture) -> Mixture:
     return Mixture(models, mixture.shares)
 
 
-def old_lm_tokens(old: Speller, new: Speller | None, label: str) -> tuple[str, ...]:
-    """Tokens whose scores are what the first pass paid, with no share taken of <unk>.
-
-    The exception is a word that the new models lack too, as a decoder's own <unk>. The graph has
-    already priced it, and the same share on both sides leaves that price alone.
-    """
-    priced_anew = new is None or new.can_score(label)
-    return tuple(
-        UNKNOWN if priced_anew and not old.model.knows(token) else token
-        for token in old.tokens(label)
-    )
-
-
 class Coverage:
     """Counts the input's words that one model lacks, and the rules that matched the rest."""
 
@@ -88,9 +76,12 @@ class Coverage:
             word, is_known, rules = self._speller.fit(label)
             if word is None:
                 continue
-            self.words += count
+            # A label in a script without spaces is as many words as the model makes of it.
+            parts = self._speller.tokens(label) if UNSPACED.search(word) else ()
+            self.words += count * (len(parts) or 1)
             if not is_known:
-                self.unknown[word] += count
+                for unknown in filterfalse(self._speller.model.knows, parts) if parts else [word]:
+                    self.unknown[unknown] += count
             elif len(word) > 1:
                 self._knows_a_word = True
             for rule in rules:

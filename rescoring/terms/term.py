@@ -1,16 +1,23 @@
 """What a term is, and the batch of lists that it scores."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from enum import Enum, auto
 from functools import cached_property
+from types import MappingProxyType
 
 import numpy as np
 
 from lmspn.arrays import Floats, starts_of
 from lmspn.lm import index_sentences
+from lmspn.mixture import Mixture
+from rescoring.candidates.widening import Proposer
 from rescoring.data.ranking import Ranking
-from rescoring.data.results import RescoredLattice
-from rescoring.data.utterance import NBest
+from rescoring.data.results import RescoredLattice, TokenScores
+from rescoring.data.utterance import FirstPass, NBest, Source
+from rescoring.terms.spelling import Speller
+
+Readers = Mapping["Term", Mixture]  # the terms' models, once they have read earlier sentences
 
 
 @dataclass
@@ -18,6 +25,8 @@ class Batch:
     """The hypotheses of some lists. A position is one word or sentence end of one of them."""
 
     lists: Sequence[NBest]
+    readers: Sequence[Readers] = ()  # of each list, where context is carried
+    tokens: dict["Term", TokenScores] = field(default_factory=dict)  # of the models so far
 
     def __post_init__(self) -> None:
         self.hypotheses = [words for nbest in self.lists for words in nbest.hypotheses]
@@ -30,6 +39,10 @@ class Batch:
         self.labels, self.label, self.lengths = index_sentences(self.hypotheses)
         self._firsts = starts_of(self.lengths)
 
+    @classmethod
+    def of_texts(cls, texts: Sequence[str]) -> "Batch":
+        return cls([NBest.of("", Source(FirstPass.TOTAL), [(x.split(), 0.0, 0.0) for x in texts])])
+
     @cached_property
     def texts(self) -> list[list[str]]:
         return [[" ".join(words) for words in nbest.hypotheses] for nbest in self.lists]
@@ -41,19 +54,37 @@ class Batch:
         return np.add.reduceat(by_position, self._firsts)
 
 
+class Scope(Enum):
+    """What a term must see, which decides how it treats a lattice."""
+
+    ARC = auto()  # a word, or a word and a state, so that lattice search stays exact
+    SENTENCE = auto()  # it scores a lattice's best paths
+    LIST = auto()  # it reads what only a recogniser's list has
+    RECORDING = auto()  # it scores last, once a whole recording is at hand
+
+
 class Term:
     """Gives each hypothesis one number, from its original words."""
 
-    scores_arcs = False  # so it expands a lattice exactly; otherwise it scores the best paths
-    is_model = False  # untuned, it shares a weight of 1 with the mixture
-    needs_list = False  # it reads what only a recogniser's list has
+    scope = Scope.SENTENCE
+    is_model = False  # untuned, it shares a weight of 1 with the other models
+    spellers: Mapping[str, Speller] = MappingProxyType({})  # whose coverage a run counts
+    frequency: "Term | None" = None  # what a model would give the words with no context
+    proposer: Proposer | None = None  # of candidates that no hypothesis has
 
     def default_weight(self, ranking: Ranking) -> float:
         return 0.0
 
-    def fingerprint(self, probe: str) -> float | None:
-        """A number that changes when the term's model does."""
+    def untuned(self) -> "Term":
+        """What stands in for it under automatic weights."""
+        return self
+
+    def fingerprint(self, probes: Sequence[str]) -> Floats | None:
+        """A number for each text, which changes when the term's model does."""
         return None
+
+    def report(self) -> None:
+        """Says what a user should know once a run is over."""
 
     def of_lists(self, batch: Batch) -> Floats:
         raise NotImplementedError

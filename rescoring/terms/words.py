@@ -5,16 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
-from lmspn.arrays import Floats, flatten
-from lmspn.text.sentences import END
+from lmspn.arrays import Floats
 from lmspn.text.words import spoken
 from rescoring.data.results import RescoredLattice
-from rescoring.terms.model import ModelTerm
-from rescoring.terms.term import Batch, Term
+from rescoring.terms.spelling import Speller
+from rescoring.terms.term import Batch, Scope, Term
 
 
 class WordTerm(Term):
-    scores_arcs = True
+    scope = Scope.ARC
 
     def __init__(self, of_labels: Callable[[Sequence[str]], Floats]) -> None:
         self.of_labels = of_labels
@@ -41,26 +40,6 @@ class WordTerm(Term):
         ]
 
 
-def frequency(mixture: ModelTerm | None) -> WordTerm | None:
-    """The words' unigram log probabilities, which an end-to-end recogniser has counted already."""
-    if mixture is None or mixture.model.logprobs_without_history([END]) is None:
-        return None
-
-    def of_labels(labels: Sequence[str]) -> Floats:
-        index = {END: 0}
-        spelt = map(mixture.spell, labels)
-        ids, lengths = flatten([[index.setdefault(t, len(index)) for t in s] for s in spelt])
-        logprobs = mixture.model.logprobs_without_history(list(index))
-        assert logprobs is not None
-        owner = np.repeat(np.arange(len(labels)), lengths)
-        return np.bincount(owner, logprobs[ids], len(labels)).astype(float)
-
-    return WordTerm(of_labels)
-
-
-def oov_letters(mixture: ModelTerm | None) -> WordTerm | None:
+def oov_letters(speller: Speller) -> WordTerm:
     """With only a flat cost for an unknown word, gluing two into one would pay."""
-    if mixture is None:
-        return None
-    is_oov = mixture.speller.is_oov
-    return WordTerm.each(lambda label: is_oov(label) and sum(map(str.isalnum, spoken(label) or "")))
+    return WordTerm.each(lambda x: speller.is_oov(x) and sum(map(str.isalnum, spoken(x) or "")))

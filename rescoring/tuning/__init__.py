@@ -1,22 +1,22 @@
 """Chooses weights on a dev set."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
-from rescoring.data.utterance import Utterance
 from rescoring.engine.context import RecordingOf
-from rescoring.engine.rescorer import Rescorer, list_of
+from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.weights import Weights
 from rescoring.evaluation.wer import References
+from rescoring.formats.inputs import Utterances, utterances_of
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.tuner import tune_rescorer
 
 
 def tune(
     model: LanguageModel | None,
-    utterances: Iterable[Utterance] | Mapping[str, Iterable[tuple[str, float]]],
+    utterances: Utterances,
     references: PathLike | Mapping[str, str],
     weights: Weights | None = None,
     *,
@@ -30,14 +30,14 @@ def tune(
     `utterances` is what `read` gives, or each id's (text, total) pairs. `weights` are held fixed.
     `recording_of` carries context, as in `rescore_in_context`.
     """
-    if isinstance(utterances, Mapping):
-        utterances = [list_of(str(id), pairs) for id, pairs in utterances.items()]
     texts = (
         References.of(references, cer)
         if isinstance(references, Mapping)
         else References(references, cer)
     )
-    dev = DevSet(list(texts.matched(utterances)), texts, recording_of, bool(recording_of))
+    dev = DevSet(
+        list(texts.matched(utterances_of(utterances))), texts, recording_of, bool(recording_of)
+    )
     return tune_rescorer(
         dev, Rescorer(model, weights, **options), corrections=corrections
     ).content()

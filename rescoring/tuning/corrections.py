@@ -12,10 +12,12 @@ from lmspn.mixture import Mixture, best_shares
 from lmspn.text.words import plain
 from rescoring.candidates.corrector import Corrector
 from rescoring.candidates.edits import Edits, examples_of
+from rescoring.candidates.respelling import Lexicon
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import NBest
 from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.weights import Weights
+from rescoring.engine.weights_file import WeightsFile
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.search import Outcome, search
 from rescoring.tuning.validation import FOLDS
@@ -41,30 +43,35 @@ def learn_corrections(
     lists, texts = cast(list[NBest], dev.known), [plain(text) for text in dev.texts]
     examples = [examples_of(x.hypotheses, text) for x, text in zip(lists, texts, strict=True)]
 
+    base = rescorer.base
+    lexicon = Lexicon(base)
+
     def learnt(used: np.ndarray) -> Corrector:
         some = [example for own in compress(examples, used) for example in own]
-        return Corrector.learn(some, compress(texts, used), rescorer.system.lexicon)
+        return Corrector.learn(some, compress(texts, used), lexicon)
 
     held_out = [dev.folds.fold == fold for fold in range(FOLDS)]
     correctors = [learnt(~fold) for fold in held_out]
-    share, base = 1.0, rescorer.system.base
+    share = 1.0
     if base:
         pairs = zip(correctors, held_out, strict=True)
         mixtures = ((Mixture({"dev": c.model, "base": base}), fold) for c, fold in pairs)
         logprobs = np.hstack([dev.reference_logprobs(mixture, fold) for mixture, fold in mixtures])
         share = round(float(np.clip(best_shares(logprobs)[0], *_SHARES)), 3)
         log.info("the references' n-gram model gets a share of %g", share)
-    systems = [rescorer.system.with_corrector(replace(c, share=share)) for c in correctors]
+    shared = lexicon if base else None
+    correctors = [replace(c, share=share, lexicon=shared).beside(base) for c in correctors]
 
     def score(weights: Weights) -> Iterator[Rescored]:
         results: dict[str, Rescored] = {}
-        for system, fold in zip(systems, held_out, strict=True):
-            own = rescorer.with_system(system.reweighted(weights))
+        for corrector, fold in zip(correctors, held_out, strict=True):
+            own = rescorer.but(weights=WeightsFile(weights, corrections=corrector))
             results |= {result.id: result for result in dev.rescore(own, compress(lists, fold))}
         return (results[nbest.id] for nbest in lists)
 
     start = start.with_weights(_FIRST_WEIGHTS | fixed.given())
-    outcome = search(dev, score, systems[0], fixed, start, fits=2)
+    first = rescorer.but(weights=WeightsFile(corrections=correctors[0]))
+    outcome = search(dev, score, first, fixed, start, fits=2)
     corrector = replace(learnt(np.ones(len(lists), bool)), share=share)
     if not outcome.weights.terms["correction_edits"]:
         corrector = replace(corrector, edits=Edits({}, {}, {}))

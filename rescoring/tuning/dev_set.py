@@ -1,20 +1,34 @@
 """The utterances that tuning sees, with their references and folds."""
 
+import hashlib
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress
+from itertools import compress, pairwise
 from typing import cast
 
 import numpy as np
 
 from lmspn.arrays import Bools, Floats
 from lmspn.mixture import Mixture
+from lmspn.text.words import plain
 from rescoring.data.results import Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, NBest, Source, Utterance
 from rescoring.engine.context import RecordingOf, recording, recording_in_id
 from rescoring.engine.rescorer import Rescorer
+from rescoring.engine.run import Run
+from rescoring.engine.weights_file import WeightsFile
 from rescoring.evaluation.wer import References
 from rescoring.tuning.validation import Folds
+
+_PROBES = 40
+_PROBE_SHARED_BY = 3  # distinct references
+
+
+def fingerprint(references: References) -> str:
+    """Of the ids and lengths alone, so that no guess at a text can be checked against it."""
+    shape = sorted((id.casefold(), len(references.words(id, []))) for id in references.transcripts)
+    return hashlib.sha256(repr(shape).encode()).hexdigest()[:16]
 
 
 class DevSet:
@@ -38,10 +52,25 @@ class DevSet:
             [tuple(references.numbers(text)) for text in self.texts],
         )
 
+    @property
+    def names_own_recordings(self) -> bool:
+        return self._recording_of is recording_in_id
+
+    def probe(self) -> list[str]:
+        """The commonest pairs of words, or words, which give no reference away."""
+        texts = dict.fromkeys(map(plain, self.texts))
+        pairs = Counter(pair for text in texts for pair in dict.fromkeys(pairwise(text)))
+        words = Counter((word,) for text in texts for word in dict.fromkeys(text))
+        shared = [
+            " ".join(phrase)
+            for phrase, count in (*pairs.most_common(_PROBES), *words.most_common(_PROBES))
+            if count >= _PROBE_SHARED_BY and phrase not in texts
+        ]
+        return sorted(shared[:_PROBES]) or [""]
+
     def rescore(self, rescorer: Rescorer, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
-        if self.in_context:
-            return rescorer.rescore_in_context(utterances, self._recording_of)
-        return rescorer.rescore(utterances)
+        recording_of = self._recording_of if self.in_context else None
+        return Run(rescorer, recording_of, is_tuning=True).results(utterances)
 
     def reference_logprobs(self, mixture: Mixture, which: Bools | None = None) -> Floats:
         """[models, tokens], as rescoring would score the references."""
@@ -49,8 +78,7 @@ class DevSet:
             replace(NBest.of(u.id, Source(FirstPass.TOTAL), [(text, 0, 0)]), place=u.place)
             for u, text in zip(self.known, self.texts, strict=True)
         ]
-        rescorer = Rescorer(mixture, allow_oov=True)
-        rescorer.shows_all_terms = True
+        rescorer = Rescorer(mixture, WeightsFile(), allow_oov=True, shows_all_terms=True)
         results = self.rescore(rescorer, lists if which is None else compress(lists, which))
         scores = (cast(RescoredList, result).tokens for result in results)
         return np.hstack([list(tokens.by_model.values()) for tokens in scores if tokens])

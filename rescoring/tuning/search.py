@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from rescoring.candidates.lattice import SOURCES
 from rescoring.data.ranking import FORMULA_WEIGHTS, Ranking
 from rescoring.data.results import Rescored
-from rescoring.data.utterance import FirstPass
-from rescoring.engine.system import System
+from rescoring.engine.rescorer import Rescorer
+from rescoring.engine.weighing import Weighing
 from rescoring.engine.weights import Weights
 from rescoring.evaluation.tally import Tally
-from rescoring.terms import BUILT_IN
+from rescoring.terms.table import BUILT_IN
 from rescoring.tuning.candidates import Pool, Table
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.fit import L2, Problem
@@ -32,14 +32,18 @@ class Outcome:
 def search(
     dev: DevSet,
     score: Callable[[Weights], Iterable[Rescored]],
-    system: System,
+    rescorer: Rescorer,
     fixed: Weights,
     start: Weights | None = None,
     fits: int | None = None,
 ) -> Outcome:
     """Makes so many `fits`; or, with None, until a pass gives what the fit before it foresaw."""
+
+    def weighing(weights: Weights) -> Weighing:
+        return Weighing(weights, rescorer.terms, rescorer.proposers)
+
     default = fixed
-    if dev.source.first_pass is FirstPass.GRAPH and system.replaces_first_lm:
+    if rescorer.replaces_graph_cost(dev.source):
         default = fixed.with_weights({"old_lm_weight": 0.5} | fixed.given())
     pool = Pool(dev.references)
     tally = pool.add(score(start or default))
@@ -47,9 +51,9 @@ def search(
         table = pool.table()
         # An early fit only steers the next pass, which should still look everywhere.
         drops = fits in (None, fit)
-        selection = _select(dev, table, default.for_source(dev.source), fixed, drops)
-        weights = _weights(selection.ranking, table, system, fixed)
-        totals = system.reweighted(weights).ranking(dev.source).total(table.terms)
+        selection = _select(dev, table, weighing(default).formula(dev.source), fixed, drops)
+        weights = _weights(selection.ranking, table, rescorer.weighing, fixed)
+        totals = weighing(weights).ranking(dev.source).total(table.terms)
         totals[~selection.rows] = -float("inf")
         foreseen = pool.score(table, table.choices(totals))
         if fit == fits:
@@ -81,12 +85,12 @@ def _select(dev: DevSet, table: Table, default: Ranking, fixed: Weights, drops: 
     )
 
 
-def _weights(ranking: Ranking, table: Table, system: System, fixed: Weights) -> Weights:
+def _weights(ranking: Ranking, table: Table, weighing: Weighing, fixed: Weights) -> Weights:
     """A term that earned no weight keeps its default one, unless that does harm."""
     weights = {name: ranking.weight(name) for name in (*FORMULA_WEIGHTS, *table.terms.extra)}
-    for name, term in system.given.items():
-        if name in weights and not weights[name] and (weight := term.default_weight(ranking)):
-            harm = table.errors_under(ranking.with_weights({name: weight}))
-            if harm <= table.errors_under(ranking):
-                del weights[name]
+    for group in weighing.defaults(ranking):
+        if group.keys() <= weights.keys() and not any(map(weights.get, group)):
+            tried = ranking.with_weights(group)
+            if table.errors_under(tried) <= table.errors_under(ranking):
+                ranking, weights = tried, {n: w for n, w in weights.items() if n not in group}
     return fixed.with_weights(weights | fixed.given())

@@ -1,7 +1,6 @@
 """One tuning run: shares, weights and corrections, then the file that records them."""
 
 import logging
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -9,18 +8,19 @@ import numpy as np
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from lmspn.loading import with_spn_weight
-from lmspn.mixture import best_shares
+from lmspn.mixture import Mixture, best_shares
+from rescoring.data.ranking import Ranking
 from rescoring.data.results import Rescored
-from rescoring.data.utterance import FirstPass
+from rescoring.engine.fingerprints import fingerprints
 from rescoring.engine.rescorer import Rescorer
-from rescoring.engine.system import System
 from rescoring.engine.weights import Weights
 from rescoring.engine.weights_file import WeightsFile
+from rescoring.terms.sentences import Remembered
+from rescoring.terms.term import Scope
 from rescoring.tuning.corrections import learn_corrections
-from rescoring.tuning.dev_set import DevSet
+from rescoring.tuning.dev_set import DevSet, fingerprint
 from rescoring.tuning.search import Outcome, search
 
-_PROBE_WORDS = 12
 # With corrections, a gain on the first pass must be this many times as sure.
 _CAUTION, _CAUTION_IF_FEW, _FEW = 2.0, 3.0, 200
 
@@ -36,26 +36,30 @@ def tune_rescorer(
             "--corrections needs lists. Write the lattices' best paths as lists first, with "
             "lmspn-rescore --output-format nbest."
         )
-    system, fixed = rescorer.system, rescorer.weights
-    spn_weight = system.stored.spn_weight
-    if system.old_lm == "removed":
+    fixed, spn_weight, base = rescorer.weights, rescorer.stored.spn_weight, rescorer.base
+    if rescorer.old_lm == "removed":
         fixed = fixed.with_weights({"old_lm_weight": 0.0} | fixed.given())
-    elif dev.source.first_pass is FirstPass.GRAPH and system.replaces_first_lm:
+    elif rescorer.replaces_graph_cost(dev.source):
         log.info("no --old-lm to subtract, so old_lm_weight is the graph cost's share")
-    if shares := _shares(dev, system, tune_spn_weight):
-        system = system.with_shares(shares)
-    if tune_spn_weight:
-        spn_weight = round(sum(w for name, w in shares.items() if name.startswith("spn")), 6)
-    rescorer.shows_all_terms = True
-    system = system.remembering()
+    base = base and Mixture(base.models, _shares(dev, base, spn_weight, tune_spn_weight))
+    if base and tune_spn_weight:
+        spn_weight = round(sum(w for name, w in base.shares.items() if name.startswith("spn")), 6)
+    terms = {
+        name: Remembered(term) if term.is_model and term.scope is Scope.SENTENCE else term
+        for name, term in rescorer.given.items()
+        if name != "boost"
+    }
+    rescorer = rescorer.but(
+        model=base, weights=WeightsFile(fixed), terms=terms, shows_all_terms=True
+    )
 
     def score(weights: Weights) -> Iterator[Rescored]:
-        rescorer.system = system.reweighted(weights)
-        return dev.rescore(rescorer, dev.utterances)
+        return dev.rescore(rescorer.but(weights=WeightsFile(weights)), dev.utterances)
 
-    carries = dev.in_context and any(t.model.carries_history for t in system.models.values())
-    outcome = search(dev, score, system, fixed, fits=None if carries or dev.has_lattices else 1)
-    rescorer.report_coverage()
+    is_linear = not (
+        dev.has_lattices or rescorer.proposers or (dev.in_context and rescorer.carriers)
+    )
+    outcome = search(dev, score, rescorer, fixed, fits=1 if is_linear else None)
     corrector = None
     if corrections and dev.folds:
         corrector, corrected = learn_corrections(dev, rescorer, fixed, outcome.weights)
@@ -66,31 +70,32 @@ def tune_rescorer(
             log.warning("corrections do not help out of fold, so they are left out")
             corrector = None
     helps = _judge(dev, outcome, corrections)
-    words = Counter(word for text in dev.texts for word in text).most_common(_PROBE_WORDS)
-    probe = " ".join(word for word, _ in words)
+    # A glossary that was tried is named, so that keeping the first pass holds for it too.
+    kept = Weights(keep_first_pass=True, terms={"boost": 0.0} if "boost" in rescorer.given else {})
     return WeightsFile(
-        outcome.weights if helps else Weights(keep_first_pass=True),
-        spn_weight,
-        needs_old_lm=helps and system.old_lm is not None,
-        tuned_on=dev.references.fingerprint(),
+        outcome.weights if helps else kept,
+        spn_weight=spn_weight,
+        needs_old_lm=helps and rescorer.old_lm is not None,
+        tuned_on=fingerprint(dev.references),
         first_pass=dev.source.first_pass.name,
-        probe=probe,
-        models=system.fingerprints(probe),
-        shares=shares,
-        corrections=corrector.content() if corrector and helps else None,
+        probe=dev.probe(),
+        models=fingerprints(base, rescorer.given, dev.probe()),
+        shares=base.shares if base and len(base.models) > 1 else {},
+        corrections=corrector if helps else None,
+        in_context=helps and dev.in_context and dev.names_own_recordings,
     )
 
 
-def _shares(dev: DevSet, system: System, tune_spn_weight: bool) -> dict[str, float]:
+def _shares(
+    dev: DevSet, base: Mixture, spn_weight: float | None, tune_spn_weight: bool
+) -> dict[str, float]:
     """With several models of a kind, those that make the references likeliest."""
-    if system.base is None or len(system.base.models) == 1:
-        return {}
-    shares = system.base.shares
-    if tune_spn_weight or any(name.startswith(("spn_", "kn5_")) for name in shares):
-        shares = dict(zip(shares, best_shares(dev.reference_logprobs(system.base)), strict=True))
-        if system.stored.spn_weight is not None:
-            shares = with_spn_weight(shares, system.stored.spn_weight)
-        log.info("shares: %s", " ".join(f"{name}={share:.3f}" for name, share in shares.items()))
+    if not (tune_spn_weight or any(name.startswith(("spn_", "kn5_")) for name in base.models)):
+        return base.shares
+    shares = dict(zip(base.models, best_shares(dev.reference_logprobs(base)), strict=True))
+    if spn_weight is not None:
+        shares = with_spn_weight(shares, spn_weight)
+    log.info("shares: %s", " ".join(f"{name}={share:.3f}" for name, share in shares.items()))
     return shares
 
 
@@ -123,7 +128,7 @@ def _judge(dev: DevSet, outcome: Outcome, cautious: bool) -> bool:
         for name in selection.dropped:
             log.info("term %s: no sure gain out of fold, so it is not tuned", name)
     if helps:
-        log.info("weights: %s", outcome.weights.for_source(dev.source))
+        log.info("weights: %s", Ranking(0.0).with_weights(outcome.weights.given()))
     else:
         log.warning("no weights surely beat the first pass on this data, so these leave it alone")
         tally.rescored = tally.first_pass

@@ -1,27 +1,37 @@
-"""The terms that a user brings, under the names that weights and outputs use."""
+"""All the terms at hand, under the names that weights and outputs use."""
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.loading import load_either
 from rescoring.data.ranking import FORMULA_TERMS, FORMULA_WEIGHTS
-from rescoring.terms import BUILT_IN
-from rescoring.terms.boost import Boost, Phrases
 from rescoring.terms.column import Column
+from rescoring.terms.list_rank import ListRank
 from rescoring.terms.model import ModelTerm
+from rescoring.terms.recording import Recording
 from rescoring.terms.sentences import Function, HuggingFace, TextScorer
 from rescoring.terms.term import Term
+from rescoring.terms.words import oov_letters
 
 AnyTerm = TextScorer | LanguageModel | PathLike | Term
 
+# Each is made from the mixture, if there is one, and is None where it cannot be had.
+# Its weight is 0 until it is tuned or given.
+BUILT_IN: dict[str, Callable[[ModelTerm | None], Term | None]] = {
+    "frequency": lambda mixture: mixture.frequency if mixture else None,
+    "oov_letters": lambda mixture: oov_letters(mixture.speller) if mixture else None,
+    "list_rank": lambda _: ListRank(),
+    "recording": Recording,
+}
+
 _OUTPUT_KEYS = ("id", "rank", "text", "total", "lm", "pruned", "changes", "never_priced")
 _TAKEN = re.compile(
-    "|".join([*_OUTPUT_KEYS, *FORMULA_TERMS, *FORMULA_WEIGHTS, *BUILT_IN, "boost"])
-    + r"|(spn|kn5)(_\d+|_weight)?|dev_lm|correction_\w+",
+    "|".join([*_OUTPUT_KEYS, *FORMULA_TERMS, *FORMULA_WEIGHTS, *BUILT_IN, "boost", "head_start"])
+    + r"|(spn|kn5)(_\d+|_weight)?|dev_lm|(correction|glossary|frequency)_\S+",
     re.IGNORECASE,
 )
 
@@ -36,17 +46,10 @@ def check_names(names: Iterable[str]) -> None:
         seen.add(name)
 
 
-def given_terms(
-    terms: Mapping[str, AnyTerm],
-    columns: Iterable[str],
-    boost: Phrases | None,
-    device: str = "auto",
-) -> dict[str, Term]:
-    columns = [columns] if isinstance(columns, str) else list(columns)
+def given_terms(terms: Mapping[str, AnyTerm], columns: list[str], device: str) -> dict[str, Term]:
     check_names([*terms, *columns])
     made = {name: _term(name, term, device) for name, term in terms.items()}
-    made |= {key: Column(key) for key in columns}
-    return made if boost is None else made | {"boost": Boost(boost)}
+    return made | {key: Column(key) for key in columns}
 
 
 def _term(name: str, term: AnyTerm, device: str) -> Term:
