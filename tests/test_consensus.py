@@ -30,7 +30,7 @@ def test_a_band_gives_what_the_whole_table_gives(make, seed, monkeypatch):
     draw = random.Random(seed)
     words = [f"w{n}" for n in draw.sample(range(999), 400)]
     [result] = rescoring.Rescorer(None).rescore(rescoring.read(write("in", make(words, draw))))
-    result, references = result.as_lattice(), References.of({"long": words})
+    result, references = result.as_lattice(), References({"long": words})
 
     def answers():
         timed = timed_words(result, False) + timed_words(result, True)

@@ -57,6 +57,7 @@ job_options = options(
         "glossary of the recording or utterance ID.",
     ),
     click.option("--cer", is_flag=True, help="Count errors in characters, not words."),
+    click.option("--case-sensitive", is_flag=True, help="Count a wrong letter case as an error."),
     model_options,
     MODELS.option(
         "--extra-lm",
@@ -153,13 +154,19 @@ class Job(SimpleNamespace):
     def symbols(self) -> SymbolTable | None:
         return SymbolTable(self.words) if self.words else None
 
-    def read(self, references: References | None, **more: Any) -> Iterator[Utterance]:
+    @cached_property
+    def references(self) -> References | None:
+        if self.ref is None:
+            return None
+        return References(self.ref, self.cer, case_sensitive=self.case_sensitive)
+
+    def read(self, **more: Any) -> Iterator[Utterance]:
         """Reads the first utterance at once, so that bad input is refused before models load."""
         utterances = inputs.read(
             *self.paths, format=self.format, words=self.symbols, manifest=self.manifest, **more
         )
-        if references:
-            utterances = references.matched(
+        if self.references:
+            utterances = self.references.matched(
                 utterances, self.recording_of if self.segments else None
             )
         return chain([next(utterances)], utterances)

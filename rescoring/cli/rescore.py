@@ -19,7 +19,6 @@ from rescoring.engine.context import recording
 from rescoring.engine.weights_file import WeightsFile
 from rescoring.evaluation.report import Report
 from rescoring.evaluation.tally import Tally
-from rescoring.evaluation.wer import References
 from rescoring.formats import outputs
 from rescoring.tuning.dev_set import fingerprint
 
@@ -81,7 +80,7 @@ def main(**options: Any) -> None:
     if job.report and job.mbr:
         raise click.UsageError("--report explains no --mbr result.")
     stored = job.overriding(WeightsFile.of(job.weights))
-    references = References(job.ref, job.cer) if job.ref else None
+    references = job.references
     tally = Tally(references) if references else None
     on_tuning_data = references is not None and stored.tuned_on in (
         fingerprint(references),
@@ -98,7 +97,7 @@ def main(**options: Any) -> None:
     with writing as out, write_atomically(job.report or os.devnull) as report_file:
         in_context = job.carry_context or stored.in_context
         unit = partial(recording, job.recording_of) if in_context else attrgetter("id")
-        utterances = out.checked(job.read(references, frame_shift=job.frame_shift))
+        utterances = out.checked(job.read(frame_shift=job.frame_shift))
         utterances = _shard(chain([next(utterances)], utterances), job.shard, unit)
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale
             stored = replace(stored, is_automatic=False)

@@ -8,7 +8,6 @@ from lmspn.cli.common import INPUT, MODELS, Command
 from lmspn.files import write_atomically
 from rescoring.cli.options import Job, job_options
 from rescoring.engine.weights_file import WeightsFile
-from rescoring.evaluation.wer import References
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.tuner import tune_rescorer
 
@@ -32,9 +31,9 @@ def main(**options: Any) -> None:
     job = Job(**options)
     if job.tune_spn_weight and not (job.spn and job.kn5 and job.spn_weight is None):
         raise click.UsageError("--tune-spn-weight needs --spn and --kn5, and no --spn-weight.")
-    references = References(job.ref, job.cer)
+    assert job.references
     with write_atomically(job.output) as file:
-        dev = DevSet(list(job.read(references)), references, job.recording_of, job.carry_context)
+        dev = DevSet(list(job.read()), job.references, job.recording_of, job.carry_context)
         rescorer = job.rescorer(job.overriding(WeightsFile()))
         stored = tune_rescorer(dev, rescorer, job.tune_spn_weight, job.corrections)
         if not stored.weights.keep_first_pass:

@@ -79,8 +79,6 @@ class RescoredList:
     tokens: TokenScores | None = None
     voted: "RescoredLattice | None" = None  # whose outcome is the first hypothesis
 
-    first_pass_scale = None
-
     @cached_property
     def totals(self) -> Floats:
         return self.ranking.total(self.terms)
@@ -181,10 +179,6 @@ class RescoredLattice:
 
     def first_pass(self) -> list[str]:
         return self.input.first_pass()
-
-    @property
-    def first_pass_scale(self) -> float:
-        return self.input.source.own_lm_scale
 
     def terms_before_and_after(self) -> Terms:
         """The first pass's path has NaN for its new scores if a beam dropped it."""

@@ -23,6 +23,7 @@ def tune(
     recording_of: RecordingOf | None = None,
     corrections: bool = False,
     cer: bool = False,
+    case_sensitive: bool = False,
     **options: Any,
 ) -> dict[str, Any]:
     """What lmspn-tune writes, for a Rescorer with the same `model` and `options`.
@@ -30,11 +31,7 @@ def tune(
     `utterances` is what `read` gives, or each id's (text, total) pairs. `weights` are held fixed.
     `recording_of` carries context, as in `rescore_in_context`.
     """
-    texts = (
-        References.of(references, cer)
-        if isinstance(references, Mapping)
-        else References(references, cer)
-    )
+    texts = References(references, cer, case_sensitive=case_sensitive)
     dev = DevSet(
         list(texts.matched(utterances_of(utterances))), texts, recording_of, bool(recording_of)
     )

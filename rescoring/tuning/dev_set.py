@@ -10,6 +10,7 @@ from typing import cast
 import numpy as np
 
 from lmspn.arrays import Bools, Floats
+from lmspn.errors import LmspnError
 from lmspn.mixture import Mixture
 from lmspn.text.words import plain
 from rescoring.data.results import Rescored, RescoredList
@@ -45,6 +46,8 @@ class DevSet:
         references.report_unmatched("the input", "left out")
         self.known = [utterance for utterance, id in found if id is not None]
         self.texts = [references.words(id, []) for _, id in found if id is not None]
+        if not any(map(references.numbers, self.texts)):
+            raise LmspnError(f"{references.name}: no utterance of the input has a word there.")
         self.source = self.known[0].source
         self.has_lattices = not all(isinstance(utterance, NBest) for utterance in utterances)
         self.folds = Folds.of(
