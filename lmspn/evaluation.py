@@ -10,7 +10,7 @@ import numpy as np
 from lmspn.arrays import Bools, Floats, batched
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture, best_shares, mix
-from lmspn.text.matching import in_model_case
+from lmspn.text.matching import _CASE_COST, has_both_cases, in_model_case
 from lmspn.text.sentences import END, UNKNOWN, Text, read_sentences, split_sentence
 
 _BATCH_TOKENS = 50_000
@@ -84,7 +84,14 @@ def _score(
     model: LanguageModel, batch: list[list[str]], cased: dict[str, str], as_unknown: set[str]
 ) -> Floats:
     spelt = cased | dict.fromkeys(as_unknown, UNKNOWN)
-    return model._logprobs([[spelt[word] for word in sentence] for sentence in batch])
+    logprobs = model._logprobs([[spelt[word] for word in sentence] for sentence in batch])
+    recased = {word for word, own in cased.items() if own != word}
+    if not (recased and model.is_cased):
+        return logprobs
+    # As in rescoring, a model that tells case apart prefers its own.
+    pairs = zip(batch, map(has_both_cases, batch), strict=True)
+    costs = [counts and word in recased for words, counts in pairs for word in (*words, END)]
+    return logprobs - _CASE_COST * np.array(costs)
 
 
 @dataclass

@@ -130,24 +130,28 @@ def is_packed(stream: io.BufferedReader) -> bool:
 
 
 def decode_lines(
-    stream: IO[bytes], name: PathLike, keep_ends: bool = False
+    stream: IO[bytes],
+    name: PathLike,
+    keep_ends: bool = False,
+    on_bad_line: Callable[[LmspnError], None] | None = None,
 ) -> Iterator[tuple[int, str]]:
-    """Yield (line number, line)."""
+    """Yield (line number, line). A line that is not UTF-8 text raises, or goes to `on_bad_line`."""
     with io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape") as text:
         for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
-            if "\0" in line:
-                raise LmspnError(
-                    f"{name}:{number}: binary data or UTF-16, not UTF-8 text. Check the file."
-                )
+            fault = "\0" in line and "binary data or UTF-16, not UTF-8 text. Check the file."
+            if not (fault or line.isascii()):
+                fault = bool(_STRAY_BYTE.search(line)) and "not UTF-8 text. Save it as UTF-8."
+            if fault and not on_bad_line:
+                raise LmspnError(f"{name}:{number}: {fault}")
             if len(line) == MAX_LINE_CHARACTERS:
                 raise LmspnError(
                     f"{name}:{number}: the line exceeds {MAX_LINE_CHARACTERS:,} characters. "
                     "Split it."
                 )
-            if not line.isascii():
-                if _STRAY_BYTE.search(line):
-                    raise LmspnError(f"{name}:{number}: not UTF-8 text. Save it as UTF-8.")
-                line = line.replace("\ufeff", "")  # `cat` leaves byte order marks in mid-file
+            if fault and on_bad_line:
+                on_bad_line(LmspnError(f"{name}:{number}: {fault}"))
+                continue
+            line = line.replace("\ufeff", "")  # `cat` leaves byte order marks in mid-file
             yield number, line if keep_ends else line.rstrip("\n")
 
 

@@ -3,6 +3,8 @@
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cached_property
 from itertools import chain, count, groupby
 from operator import itemgetter
 from pathlib import Path
@@ -10,10 +12,12 @@ from pathlib import Path
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
+from lmspn.errors import LmspnError
 from lmspn.text.sentences import END
 
 # A word that a model lacks is taken for one of 100,000 that share its <unk> probability.
 UNSEEN_LOG_SHARE = -math.log(100_000)
+_MIN_CAPITALISED = 0.01  # of a cased model's words; prose has about 0.15
 
 
 class Scorer(ABC):
@@ -93,6 +97,15 @@ class LanguageModel(ABC):
     @property
     def carries_history(self) -> bool:
         return type(self).after is not LanguageModel.after
+
+    @cached_property
+    def is_cased(self) -> bool:
+        """Whether its text kept the capitals of names."""
+        with suppress(LmspnError):  # a KenLM binary may lack its list of words
+            words = list(self.words())
+            capitalised = sum(word[:1].isupper() and word[1:].islower() for word in words)
+            return capitalised > _MIN_CAPITALISED * len(words)
+        return False
 
     def logprobs_without_history(self, words: Sequence[str]) -> Floats | None:
         """ln P of each word, or `</s>`, with no history at all; None if the model cannot tell."""

@@ -99,3 +99,10 @@ def test_advice_on_a_high_order_suits_the_python(monkeypatch):
     arpa = write("m.arpa", TOY_ARPA.replace("2=3\n", "2=3\n" + counts))
     monkeypatch.setattr(sys, "version_info", (3, 13))
     assert "on Python 3.12" in refusal("ppl", write("t.txt", "a\n"), "--kn5", arpa)
+
+
+def test_a_cased_model_prefers_its_own_case():
+    cased, plain = (lmspn.train_ngram([text] * 3) for text in ("We saw Paris", "we saw paris"))
+    assert cased.score("We saw paris")[2] < cased.score("We saw Paris")[2] - 1
+    assert cased.score("we saw paris") == cased.score("We saw Paris")
+    assert plain.score("We saw Paris") == plain.score("we saw paris")

@@ -2,13 +2,14 @@
 
 import bz2
 import gzip
+import io
 import lzma
 from pathlib import Path
 
 import pytest
 
 from lmspn import LmspnError
-from lmspn.files import files_in, read_lines, write_atomically
+from lmspn.files import decode_lines, files_in, read_lines, write_atomically
 from tests.helpers import write
 
 
@@ -41,3 +42,10 @@ def test_a_stray_byte_is_placed():
 
 def test_joined_files_lose_their_byte_order_marks():
     assert list(read_lines(write("text", "\ufeffa\r\n\ufeffb\r\n"))) == [(1, "a"), (2, "b")]
+
+
+def test_a_stream_may_go_on_past_a_bad_line():
+    errors = []
+    lines = decode_lines(io.BytesIO(b"a\n\xe9\n\0\nb\n"), "-", on_bad_line=errors.append)
+    assert list(lines) == [(1, "a"), (4, "b")]
+    assert [str(error)[:4] for error in errors] == ["-:2:", "-:3:"]
