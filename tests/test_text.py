@@ -1,3 +1,4 @@
+# ruff: noqa: RUF001
 import bz2
 import logging
 import os
@@ -48,6 +49,20 @@ def prepared(text, *options):
         ("555-1234, US$2", "five five five one two three four two dollars"),
         ("1,2,3 R&D", "one two three r and d"),
         ("1" * 5000, " ".join(["one"] * 5000)),
+        ("14 March 2019, APRIL 3", "the fourteenth of march twenty nineteen april third"),
+        ("2019-02-27", "february twenty seventh twenty nineteen"),
+        ("27/02/2019", "the twenty seventh of february twenty nineteen"),
+        ("12/25/05, the 3rd of May", "december twenty fifth oh five the third of may"),
+        ("on may 5, only 5 may go", "on may fifth only five may go"),
+        ("in March 5 men came", "in march five men came"),
+        ("March 14-16", "march fourteenth to sixteenth"),
+        ("1/3rd, 2/3rds, \u2155, 24/7", "a third two thirds a fifth twenty four seven"),
+        ("10 000 or $5-10 million", "ten thousand or five to ten million dollars"),
+        ("if a<b and c>d, 2+2=4", "if a b and c d two plus two equals four"),
+        ("Well, I\u202f.\u202f.\u202f. I do not.", "well i i do not"),
+        ("[MUSIC PLAYING] <|en|>Hi<|0.00|>there<sos/eos> (and you)", "hi there and you"),
+        ("[00:00.000 --> 00:03.000] See data:image/png;base64,iVBORw0K 1st", "see first"),
+        ("O\u02bcBrien &amp; Co", "o'brien and co"),
         ("cafe\u0301 \ufb01ne so\xadft \uff15", "café fine soft five"),
         ("हिन्दी, boys' <unk>", "हिन्दी boys <unk>"),
         ("\x1b[32mhot\x1b[0m \U0001f468\u200d\U0001f52c 2\u2103", "hot two degrees c"),
@@ -71,18 +86,78 @@ def test_it_is_read_as_spoken(written, spoken):
         ("fr", "Le 1er, l\u2019an 1 200.", "le premier l'an mille deux cents"),
         ("pt-br", "1 € e 2,5%", "um euro e dois vírgula cinco por cento"),
         ("pl", "2,5 i 21", "dwa przecinek pięć i dwadzieścia jeden"),
+        ("pl", "10 000 i 1\xa0500, -5", "dziesięć tysięcy i tysiąc pięćset minus pięć"),
+        ("pl", "5% i 22 €", "pięć procent i dwadzieścia dwa euro"),
+        ("ru", "1 500 и 1,250", "одна тысяча пятьсот и одна целая двадцать пять сотых"),
+        ("ru", "в 2007 году", "в две тысячи седьмом году"),
+        ("ru", "к 2007 году", "к две тысячи седьмому году"),
+        ("ru", "до 2007 года", "до две тысячи седьмого года"),
+        ("de", "Am 3. Mai kam der 2. Zug.", "am dritten mai kam der zweite zug"),
+        ("pt_BR", "R$ 5,50, R$ 2 milhões", "cinco reais cinquenta centavos dois milhões de reais"),
+        ("es_MX", "$1,500", "mil quinientos pesos mexicanos"),
+        ("tr", "-5, 3,05, %5, ₺10", "eksi beş üç virgül sıfır beş yüzde beş on türk lirası"),
+        ("vi", "Trời -5 độ.", "trời âm năm độ"),
+        ("fr", "Le 80e jour, la 1re.", "le quatre vingtième jour la première"),
+        ("cs", "-1 500", "minus tisíc pětset"),
+        ("bn", "৫ জন", "পাঁচ জন"),
+        ("zh", "2011年增长5.5%", "二 零 一 一 年 增 长 百 分 之 五 点 五"),
+        ("ja", "1,500円です", "千 五 百 円 で す"),
+        ("th", "มี 5 คน", "ม ี ห ้ า ค น"),
     ],
 )
 def test_other_languages(language, written, spoken):
     assert prepared(written, "--language", language) == [spoken]
 
 
+@pytest.mark.parametrize(
+    ("language", "written"),
+    [
+        ("en", "It was due on 03/04/2019."),
+        ("en", "It has 3,5 stars."),
+        ("en", "Der Preis stieg 1984 um 5 Prozent auf 200 Euro."),
+        ("en", "Пришло 5."),
+        ("en", "共有15人。"),
+        ("de", "Es sind 3.5 Meter."),
+        ("de", "Es kostet 5 Mio. €."),
+        ("de", "Um 10:30 Uhr."),
+        ("pl", "Dnia 3. maja."),
+        ("ru", "Это $5 млн."),
+        ("ru", "Наш 53-летний друг."),
+        ("bn", "-5 জন"),
+    ],
+)
+def test_a_number_that_might_be_misread_is_left_out_and_counted(language, written):
+    result = run("text", write("raw.txt", f"{written}\n\nYes."), "--language", language)
+    assert result.stdout == "yes\n"
+    assert f": 1, as {written!r}" in result.stderr
+
+
+def test_a_region_settles_the_order_of_a_date():
+    assert prepared("03/04/1999", "--language", "en-us") == ["march fourth nineteen ninety nine"]
+    assert prepared("03/04/1999", "--language", "en_GB")[0].startswith("the third of april")
+
+
 def test_a_language_without_number_words_needs_keep_digits():
-    assert "--keep-digits" in refusal("text", write("raw.txt", "a"), "--language", "zh")
-    assert prepared("今天\n很好。你好。", "--language", "zh", "--keep-digits") == [
-        "今天很好",
-        "你好",
+    assert "--keep-digits" in refusal("text", write("raw.txt", "a"), "--language", "ur")
+    assert prepared("今天\n很好。有15人。", "--language", "zh", "--keep-digits") == [
+        "今 天 很 好",
+        "有 15 人",
     ]
+
+
+@pytest.mark.parametrize("unit", ["今天天气很好，我们去公园散步。", "The old cat sat on the mat. "])
+def test_a_long_line_keeps_its_sentences(unit):
+    assert prepared(unit * 2000) == prepared(unit) * 2000
+
+
+def test_prose_between_angle_brackets_stays():
+    text = "Go if it is <LLN. Do not wait. Stop when it is >ULN."
+    assert prepared(text) == ["go if it is lln", "do not wait", "stop when it is uln"]
+
+
+@pytest.mark.parametrize("gap", ["-\n", "\u2010\n", "\xad\n", "\n\xad\n", "-\n\n\f", "-\r\n"])
+def test_a_word_broken_across_lines_is_joined(gap):
+    assert prepared(f"They have a new agree{gap}ment now.") == ["they have a new agreement now"]
 
 
 def test_case_and_digits_can_stay():
@@ -121,11 +196,11 @@ def test_prepared_text_stays_as_it_is():
     assert prepared(text) == text.splitlines()
 
 
-@pytest.mark.parametrize("language", ["en", "de", "ru"])
+@pytest.mark.parametrize("language", ["en", "de", "ru", "tr", "cs"])
 def test_any_text_gives_clean_words(language):
     draw = random.Random(0)
     pieces = [*"0112345.,,:/-$€%'\" \n\n\xad½", "A", "b ", "th", "m", " million", "000", "May "]
-    for _ in range(500):
+    for _ in range(300):
         text = "".join(draw.choices(pieces, k=draw.randint(1, 25)))
         for words in Preparer(language).sentences(text.split("\n")):
             assert all(word.islower() and word.replace("'", "").isalpha() for word in words), text
@@ -143,7 +218,7 @@ def test_folders_and_bad_input():
     assert Path("out.txt").read_text() == "it has no end so\nthis stays apart\n"
     assert "input" in refusal("text", "docs", "-o", "docs/1.txt")
     assert "no words" in refusal("text", write("marks.txt", "* * *\n"), "-o", "new.txt")
-    assert "bad.txt:2" in refusal("text", write("bad.txt", b"a\n\xe9"), "-o", "new.txt")
+    assert "typo.txt" in refusal("text", "docs", "typo.txt", "-o", "new.txt")
     assert not Path("new.txt").exists()
 
 

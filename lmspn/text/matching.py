@@ -14,7 +14,7 @@ from typing import NamedTuple
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.text.sentences import UNSEEN, is_unknown_marker
-from lmspn.text.words import UNSPACED, fold, spoken
+from lmspn.text.words import UNSPACED, fold, lower, spoken
 
 _CLITIC = re.compile(r"(.+?)(n't|'s|'re|'ve|'ll|'d|'m)", re.IGNORECASE)
 _NUMBER = re.compile(r"\d+([.,:/-]\d+)*")
@@ -41,7 +41,7 @@ def _is_mark(character: str) -> bool:
 
 
 def _cases(word: str) -> tuple[str, ...]:
-    return word, word.lower(), word.upper(), word.capitalize()
+    return word, lower(word), word.upper(), word.capitalize()
 
 
 def in_model_case(model: LanguageModel, word: str) -> str | None:

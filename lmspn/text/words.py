@@ -138,6 +138,11 @@ def fold(text: str, keep_case: bool = False) -> str:
     return unicodedata.normalize("NFC", text)
 
 
+def lower(text: str) -> str:
+    """Lower case that is fit to be written. Python leaves a dot on the Turkish capital's i."""
+    return text.replace("\u0130", "i").lower()
+
+
 def _kind(character: str) -> str:
     """A letter for the part that a character plays, so that patterns can match by position.
 
@@ -216,7 +221,7 @@ def parts_of(label: str) -> tuple[str, str, str]:
     before, word, after = split_marks(spoken(label) or "")
     lead, trail = before.rstrip(_IN_WORDS), after.lstrip(_IN_WORDS)
     word = word and before[len(lead) :] + word + after[: len(after) - len(trail)]
-    return lead, fold(word, keep_case=True).lower(), trail
+    return lead, lower(fold(word, keep_case=True)), trail
 
 
 def plain(labels: Sequence[str]) -> Words:

@@ -1,66 +1,101 @@
-"""What num2words does not know of a language: how its numbers are written, and its signs' names."""
+"""What CLDR does not know of a language: how its ordinals are written, and its signs said."""
 
+# ruff: noqa: RUF001
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 
 @dataclass(frozen=True)
 class Language:
-    """Names are `singular/plural`. The defaults serve a language that has no row."""
+    """A name is `singular/plural`, and follows its number unless `{}` marks the number's place."""
 
-    decimal_mark: str = ".,"  # where both may be, three digits after one make a thousand
-    point: str = ""
-    ordinal_ending: str = "(?!)"  # a pattern
+    # Patterns of a number with its ending, and the CLDR rules that say it. The first to match wins.
+    ordinals: Mapping[str, str] = field(default_factory=dict)
     one: str = ""  # before a noun, if it differs from the number
-    names: Mapping[str, str] = field(default_factory=dict)
+    names: Mapping[str, str] = field(default_factory=dict)  # CLDR's are long: "US dollars"
+    of: str = ""  # between millions and their currency
+    year: str = "(?!)"  # a pattern of what follows a number that is said as a year
+    unsure: str = "(?!)"  # a pattern of numbers whose words depend on the grammar around them
 
 
 def _names(words: str) -> dict[str, str]:
-    return dict(zip("%&$€£¢", words.split(","), strict=True))
+    return dict(zip("&$€£¢°", words.split(","), strict=True))
 
 
-_GERMAN_MONTH = "Januar|Februar|März|April|Mai|Juni|Juli|August|September|Oktober|November|Dezember"
+def _genders(masculine: str, feminine: str) -> dict[str, str]:
+    return {
+        rf"(\d+)(?:{feminine})": "ordinal-feminine",
+        rf"(\d+)(?:{masculine})": "ordinal-masculine",
+    }
+
+
+def _after(words: str) -> str:
+    return "(?i:" + "|".join(rf"(?<=\b{word} )" for word in words.split()) + ")"
+
+
+ORDINAL_STOP = "\ue000"  # stands for the stop of `3. Mai`, which ends no sentence
+_IBERIAN = _genders(r"\.?º", r"\.?ª")
+_SLAVIC_YEAR = r"\d{4} ?(?:г\b|гг\b|год|року|році|рік|р\b|r\b|rok)"
 
 LANGUAGES = {
     "en": Language(
-        ".",
-        "point",
-        "(?i:st|nd|rd|th)",
-        names=_names("percent,and,dollar/dollars,euro/euros,pound/pounds,cent/cents")
-        | {"¥": "yen", "₹": "rupee/rupees", "°": "degree/degrees"},
+        {r"(\d+(?:,\d{3})*)(?i:st|nd|rd|th)": "ordinal"},
+        names=_names("and,dollar/dollars,euro/euros,pound/pounds,cent/cents,degree/degrees")
+        | {"¥": "yen", "₹": "rupee/rupees", "US$": "dollar/dollars"},
+        year="",
     ),
     "de": Language(
-        ",",
-        "Komma",
-        rf"\.(?=\s(?:{_GERMAN_MONTH}|Jahrhundert))",
+        {
+            _after("am im vom zum zur beim dem den des ab seit bis")
+            + rf"(\d+){ORDINAL_STOP}": "ordinal-n",
+            _after("der die das") + rf"(\d+){ORDINAL_STOP}": "ordinal",
+        },
         "ein",
-        _names("Prozent,und,Dollar,Euro,Pfund,Cent"),
+        _names("und,Dollar,Euro,Pfund,Cent,Grad") | {"%": "Prozent"},
+        year="",
     ),
     "es": Language(
-        ",",
-        "coma",
-        r"\.?[ºª]",
+        _IBERIAN,
         "un",
-        _names("por ciento,y,dólar/dólares,euro/euros,libra/libras,céntimo/céntimos"),
+        _names("y,dólar/dólares,euro/euros,libra/libras,céntimo/céntimos,grado/grados"),
+        of="de",
     ),
     "fr": Language(
-        ",",
-        "virgule",
-        "er|[eè]re|re|i?ème|e",
-        names=_names("pour cent,et,dollar/dollars,euro/euros,livre/livres,centime/centimes"),
+        _genders("er|i?ème|e", "[eè]?re"),
+        names=_names("et,dollar/dollars,euro/euros,livre/livres,centime/centimes,degré/degrés"),
+        of="de",
     ),
     "it": Language(
-        ",",
-        "virgola",
-        "[ºª]",
+        _genders("º", "ª"),
         "un",
-        _names("per cento,e,dollaro/dollari,euro,sterlina/sterline,centesimo/centesimi"),
+        _names("e,dollaro/dollari,euro,sterlina/sterline,centesimo/centesimi,grado/gradi")
+        | {"%": "per cento"},
+        of="di",
     ),
-    "nl": Language(",", "komma", "ste|de|e", names=_names("procent,en,dollar,euro,pond,cent")),
+    "nl": Language(
+        {r"(\d+)(?:ste|de|e)": "ordinal"},
+        names=_names("en,dollar,euro,pond,cent,graad/graden"),
+        year="",
+    ),
     "pt": Language(
-        ",",
-        "vírgula",
-        r"\.?[ºª]",
-        names=_names("por cento,e,dólar/dólares,euro/euros,libra/libras,centavo/centavos"),
+        _IBERIAN,
+        names=_names("e,dólar/dólares,euro/euros,libra/libras,centavo/centavos,grau/graus")
+        | {"R$": "real/reais", "US$": "dólar/dólares"},
+        of="de",
     ),
+    "ar": Language(names={"%": "بالمئة"}),
+    "ko": Language(names={"%": "퍼센트", "₩": "원"}),
+    "ru": Language(
+        {
+            _after("в о") + r"(\d{4})(?= году)": "ordinal-masculine-prepositional",
+            r"(\d{4})(?= году)": "ordinal-masculine-dative",
+            r"(\d{4})(?= года)": "ordinal-masculine-genitive",
+            r"(\d{4})(?= год\b)": "ordinal-masculine",
+        },
+        unsure=_SLAVIC_YEAR,
+    ),
+    "vi": Language(names={"%": "phần trăm", "₫": "đồng"}),
+    "zh": Language(names={"%": "百分之{}", "¥": "元"}, year=" ?年"),
+    **dict.fromkeys(("da", "nb", "no", "sv"), Language(year="")),
+    **dict.fromkeys(("be", "pl", "uk"), Language(unsure=_SLAVIC_YEAR)),
 }

@@ -1,137 +1,153 @@
-"""Finds the numbers in a text, and reads them as a speaker would."""
+"""Finds the numbers in a sentence, and reads them as a speaker would."""
 
 import re
-from functools import lru_cache
+import unicodedata
+from collections.abc import Iterable
 
-from num2words import CONVERTER_CLASSES, num2words
-
-from lmspn.errors import LmspnError
-from lmspn.text.preparation.languages import LANGUAGES, Language
+from lmspn.text.preparation.english import EnglishForms
+from lmspn.text.preparation.languages import LANGUAGES, ORDINAL_STOP, Language
+from lmspn.text.preparation.number_words import NumberWords, UnsureError
+from lmspn.text.words import UNSPACED
 
 _MAX_BARE_DIGITS = 9  # a longer run with no separators is a code or a telephone number
 _MAX_DIGITS = 15
 _YEARS = range(1100, 2100)
-_WRONG_YEARS = ("ja", "ko", "bn", "sl")  # num2words gives an era, adds "year", or misspells
 
-_CURRENCY = "[$€£¥₹]"
 _SCALE_WORDS = r"thousand|[mb]il[a-zõóö]*(?:on|ón|ões|ão|ard|oen)(?:e[ns]?|[si])?|trillion"
 _SCALE_LETTERS = {"k": "thousand", "m": "million", "b": "billion", "t": "trillion"}
-_MONTHS = "January February March April May June July August September October November December"
-_MONTH_NAMES = {month[:3]: month for month in _MONTHS.split()}
-_FRACTIONS = {"1/2": "a half", "1/3": "a third", "2/3": "two thirds", "1/4": "a quarter"}
-_FRACTIONS["3/4"] = "three quarters"
+_UNSPACED = UNSPACED.pattern[1:-1]
+# Outside English: a range, time or score, or an ending that the language's row does not know.
+_UNSURE = rf"""\d (?: [ ]? [-\u2013~:/+=\u00d7] [ ]? \d | {ORDINAL_STOP}
+    | ['-]? (?! {_UNSPACED} | [년월일원분초] ) [^\W\d] )"""
+_UNSURE_IN_ENGLISH = r"\d [:/] \d"
+_LIST = re.compile(r"(?<![\d,.])\d\d?(?:,\d\d?){2,20}(?![\d.]?\d|,\d)")
 
-_DAY = re.compile(
-    rf"\b({'|'.join(_MONTHS.split())}|(?:{'|'.join(_MONTH_NAMES)}|Sept)\.?) "
-    r"(3[01]|[12]\d|0?[1-9])(?:st|nd|rd|th)?\b(?![,.:]\d|%)"
-)
-_TIME = re.compile(r"\b(2[0-4]|[01]?\d):([0-5]\d)(?![:\d])(?=( ?[ap]\.?m\b)?)", re.IGNORECASE)
-_TELEPHONE = re.compile(r"\b(?:1-)?(?:\d{3}[- ])?\d{3}-\d{4}(?<!00)\b")  # but 500-1000 is a range
-_DECADE = re.compile(r"\b(\d{3}0|[1-9]0)'?s\b")
-_FRACTION = re.compile(rf"(?<![\d/])(\d+ +)?({'|'.join(_FRACTIONS)})(?![\d/])")
+
+def _one_of(texts: Iterable[str]) -> str:
+    return "|".join(map(re.escape, sorted(texts, key=len, reverse=True))) or "(?!)"
+
+
+def _script(letter: str) -> str:
+    return "unspaced" if UNSPACED.match(letter) else unicodedata.name(letter, "").partition(" ")[0]
 
 
 class NumberReader:
+    """Raises UnsureError for a sentence that it might misread."""
+
     def __init__(self, code: str) -> None:
-        base = code.partition("_")[0]
-        self._code = code if code in CONVERTER_CLASSES else base
-        if self._code not in CONVERTER_CLASSES:
-            raise LmspnError(
-                f"numbers cannot be read in the language {code!r}. Give --keep-digits, "
-                f"or one of {', '.join(sorted(CONVERTER_CLASSES))}."
-            )
-        self._base, self._language = base, LANGUAGES.get(base, Language())
-        self._spell = lru_cache(maxsize=1 << 14)(self._uncached_spell)
-        separators = {".": ",", ",": ". "}.get(self._language.decimal_mark, ".,")
-        lakhs = r"\d\d?(?:,\d\d){1,6},\d{3}(?!\d) |" if base == "en" else ""
-        letters = "| (?:k|mn?|bn?|tn)" if base == "en" else ""
-        self._pattern = re.compile(
-            rf"""(?=[-\d.,$€£¥₹])
-            (?P<minus> (?<![^\s(]) - )?
-            (?: (?P<before> {_CURRENCY} ) [ ]? )?
-            (?P<whole> {lakhs} [1-9]\d{{0,2}} (?: [{separators}\u202f] \d{{3}} (?!\d) )+ | \d+
-                | (?<![^\s$(-]) (?=\.\d) )
-            (?P<fraction> (?: [.{self._language.decimal_mark}] \d+ )* )
-            (?: (?P<ordinal> {self._language.ordinal_ending} ) (?!\w)
-              | (?(before) (?P<scale> (?i: [ ] (?:{_SCALE_WORDS}) {letters} ) \b )? )
-                (?: [ \u202f]? (?P<after> [%¢°] | {_CURRENCY} (?! [ ]?\d ) ) )?
-            )""",
+        base, words = code.partition("_")[0], NumberWords(code)
+        self._words, self._language = words, LANGUAGES.get(base, Language())
+        self._english = EnglishForms(words, code.rpartition("_")[2]) if base == "en" else None
+        self._script = _script(words.whole("7")[0])
+        self._names = dict(self._language.names)
+        if "$" in words.local_signs and base != "en":
+            self._names.pop("$", None)
+        self._ordinals = [
+            (re.compile(rf"(?<![\d.,]){pattern}(?!\w)"), rules)
+            for pattern, rules in self._language.ordinals.items()
+        ]
+        self.has_ordinal_stops = words.has_ordinal_stops
+        self._year = re.compile(self._language.year)
+        self._unsure = re.compile(
+            f"(?x:{_UNSURE_IN_ENGLISH if self._english else _UNSURE})|{self._language.unsure}"
+        )
+        signs = {*words.signs, *self._names} - {"&"}
+        sign = rf"(?: {_one_of(signs)} ) (?! (?<=[^\W\d])[^\W\d] )"
+        prefix = _one_of(signs - {"°", "¢"} - (set() if base == "tr" else {"%"}))
+        groups = re.escape(words.group)
+        point = re.escape(words.point)
+        letters = "| (?:k|mn?|bn?|tn)" if self._english else ""
+        # A plain space may just as well part two numbers, where it is not the language's habit.
+        spaced = "" if words.point == "," else r"(?= (?:[ ]\d{3}){0,4} [ ]0\d\d (?!\d) )"
+        self._number = re.compile(
+            rf"""(?P<minus> (?: (?<![^\s(]) | (?<={_UNSPACED}) ) [-\u2013] )?
+            (?: (?P<before> (?<![a-zA-Z](?=[a-zA-Z])) (?:{prefix}) ) [ ]? (?P<debt> - )? )?
+            (?P<whole> [1-9]\d{{0,2}} (?: [{groups}] \d{{3}} (?!\d) )+
+                | [1-9]\d{{0,2}} {spaced} (?: [ ] \d{{3}} (?!\d) )+
+                | [1-9]\d? (?:,\d\d){{1,6}} ,\d{{3}} (?!\d)  # lakhs and crores
+                | \d+ | (?<![^\s$(-]) (?=\.\d) )
+            (?P<fractions> (?: {point} \d+ )* )
+            (?P<stray> [.,'] \d )?
+            (?(before) (?P<scale> (?i: [ ]? (?:{_SCALE_WORDS}|{_one_of(words.scale_words)})
+                {letters} ) (?![a-z]) (?!\w(?<!{_UNSPACED})) )? )
+            (?: [ ]? (?P<after> {sign} ) (?! (?<![%°])[ ]?\d ) )?""",
             re.VERBOSE,
         )
 
     def __call__(self, text: str) -> str:
         if re.search(r"\d", text):
-            if self._base == "en":
-                text = self._read_english_forms(text.replace("US$", "$"))
-            text = self._pattern.sub(lambda match: f" {self._read(match)} ", text)
-        return text.replace("&", f" {self._name('&')} ")
+            letters = set(filter(str.isalpha, text))
+            if letters and self._script not in map(_script, letters):
+                raise UnsureError
+            text = self._read_all(text)
+        return text.replace("&", f" {self._names.get('&', '')} ")
 
-    def _uncached_spell(self, digits: str, kind: str = "cardinal") -> str:
-        try:
-            number = float(digits) if "." in digits else int(digits)
-            return num2words(number, lang=self._code, to=kind)
-        except Exception:  # num2words lacks a kind or a size in many languages, each its own way
-            if kind != "cardinal":
-                return self._spell(digits)
-            return self._one_by_one(digits) if len(digits) > 1 else digits
+    def _read_all(self, text: str) -> str:
+        if self._english:
+            text = self._english(_LIST.sub(lambda match: match[0].replace(",", ", "), text))
+        for pattern, rules in self._ordinals:
+            text = pattern.sub(lambda match, rules=rules: self._ordinal(match[1], rules), text)  # type: ignore[misc]
+        if self._unsure.search(text):
+            raise UnsureError
+        text = self._number.sub(lambda match: f" {self._read(match)} ", text)
+        if any(c in "%‰" or unicodedata.category(c) == "Sc" for c in set(text)):
+            raise UnsureError  # a sign that was not read, as in "5 Mio. €"
+        return text
 
-    def _one_by_one(self, digits: str) -> str:
-        return " ".join(map(self._spell, digits.replace(".", "")))
-
-    def _name(self, sign: str, amount: str = "") -> str:
-        return self._language.names.get(sign, "").split("/")[0 if amount == "1" else -1]
+    def _ordinal(self, digits: str, rules: str) -> str:
+        if len(digits) > _MAX_DIGITS:
+            raise UnsureError
+        return f" {self._words.whole(digits.replace(',', ''), rules)} "
 
     def _read(self, match: re.Match[str]) -> str:
-        whole = re.sub(r"\D", "", match["whole"])
-        fractions = re.findall(r"\d+", match["fraction"])
-        sign, scale = match["before"] or match["after"] or "", (match["scale"] or "").lower()
-        scale = _SCALE_LETTERS.get(scale[:1], scale)
+        whole, words = re.sub(r"\D", "", match["whole"]), self._words
+        fractions = re.findall(r"\d+", match["fractions"])
+        sign, scale = match["before"] or match["after"] or "", (match["scale"] or "").strip()
         is_bare = match[0] == whole
+        if is_bare and (len(whole) > _MAX_BARE_DIGITS or whole[0] == "0"):
+            return words.one_by_one(whole)
+        if match["stray"] or len(whole) > _MAX_DIGITS or (match["before"] and match["after"]):
+            raise UnsureError
+        if is_bare and int(whole) in _YEARS and self._year.match(match.string, match.end()):
+            return words.whole(whole, "numbering-year")
 
-        if len(whole) > (_MAX_BARE_DIGITS if is_bare else _MAX_DIGITS):
-            words = self._one_by_one("".join([whole, *fractions])) + f" {self._name(sign)}"
-        elif match["ordinal"] and not fractions:
-            words = self._spell(whole, "ordinal")
-        elif is_bare and whole[0] == "0":
-            words = self._one_by_one(whole)
-        elif is_bare and int(whole) in _YEARS and self._base not in _WRONG_YEARS:
-            words = self._spell(whole, "year")
-        elif sign in ("$", "€", "£") and not scale and list(map(len, fractions)) == [2]:
-            words = self._money(sign, str(int(whole or 0)), str(int(fractions[0])))
-        elif sign and not fractions and not scale:
-            words = self._count(whole, sign)
+        if fractions[1:]:  # a version or a section
+            if not self._english:
+                raise UnsureError
+            number = " point ".join(
+                [whole and words.whole(whole), *map(words.one_by_one, fractions)]
+            )
         else:
-            words = f"{self._decimal(whole, fractions)} {scale} {self._name(sign)}"
-        return f"{self._spell('-1').split()[0]} {words}" if match["minus"] else words
+            number = words.decimal(whole, *fractions) if fractions else words.whole(whole)
+        if sign not in self._names:
+            if scale:
+                raise UnsureError
+            if sign:
+                value = float(f"0{whole}.{''.join(fractions)}0")
+                number = words.amount(value, sign).replace("{}", self._before_noun(number))
+        elif scale:
+            if self._english and len(scale) < 3:
+                scale = _SCALE_LETTERS[scale[0].lower()]
+            of = self._language.of if len(scale) > len("mille") else ""
+            number = self._named(f"{self._before_noun(number)} {scale} {of}", sign)
+        elif sign[-1] in "$€£" and list(map(len, fractions)) == [2]:
+            number = self._money(sign, whole or "0", fractions[0])
+        else:
+            number = self._named(number, sign)
+        return f"{words.minus} {number}" if match["minus"] or match["debt"] else number
 
-    def _count(self, amount: str, sign: str) -> str:
-        number = (amount == "1" and self._language.one) or self._spell(amount)
-        return f"{number} {self._name(sign, amount)}"
+    def _before_noun(self, number: str) -> str:
+        return (number == self._words.whole("1") and self._language.one) or number
+
+    def _named(self, number: str, sign: str) -> str:
+        name = self._names[sign].split("/")[0 if number == self._words.whole("1") else -1]
+        return (name if "{}" in name else f"{{}} {name}").format(self._before_noun(number))
 
     def _money(self, sign: str, units: str, cents: str) -> str:
-        if cents == "0":
-            return self._count(units, sign)
-        change = self._count(cents, "¢")
-        if sign == "£" and self._base == "en":
-            change = "one penny" if cents == "1" else f"{self._spell(cents)} pence"
-        return change if units == "0" else f"{self._count(units, sign)} {change}"
-
-    def _decimal(self, whole: str, fractions: list[str]) -> str:
-        if len(fractions) == 1 and not self._language.point:
-            return self._spell(f"{whole}.{fractions[0]}"[: _MAX_DIGITS + 2])
-        parts = [whole and self._spell(whole), *map(self._one_by_one, fractions)]
-        return f" {self._language.point} ".join(parts)
-
-    def _read_english_forms(self, text: str) -> str:
-        def time(match: re.Match[str]) -> str:
-            hour, minute = self._spell(match[1]), self._spell(match[2])
-            if match[2] == "00":
-                return f" {hour} " if match[3] else f" {hour} o'clock "
-            return f" {hour} oh {minute} " if match[2][0] == "0" else f" {hour} {minute} "
-
-        text = re.sub(r"(?:\bNo\. ?|(?<!\S)#)(?=\d)", "number ", text)
-        text = _TELEPHONE.sub(lambda m: self._one_by_one(re.sub(r"\D", "", m[0])), text)
-        text = _DAY.sub(lambda m: f"{_MONTH_NAMES[m[1][:3]]} {self._spell(m[2], 'ordinal')}", text)
-        text = _DECADE.sub(lambda m: re.sub("y$", "ie", self._spell(m[1], "year")) + "s", text)
-        text = _FRACTION.sub(lambda m: (f"{m[1]}and " if m[1] else "") + _FRACTIONS[m[2]], text)
-        return _TIME.sub(time, text)
+        amount = self._named(self._words.whole(units), sign)
+        if cents == "00":
+            return amount
+        change = self._named(self._words.whole(cents), "¢")
+        if sign == "£" and self._english:
+            change = "one penny" if cents == "01" else f"{self._words.whole(cents)} pence"
+        return f"{amount} {change}" if int(units) else change

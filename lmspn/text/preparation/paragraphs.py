@@ -14,17 +14,24 @@ _BULLET = re.compile(r"([-*+\u2022\u25e6]|#+|\(?(\d{1,2}|[a-z])\))\s+")
 _NUMBERING = re.compile(r"\d{1,2}\.\s+")
 _STOP = re.compile(r"[.?!:;\u0964\u3002]|,$")  # commas alone may be those of a sentence a line
 _SURE_END = re.compile(r"\w{5}[.?!]$|\u3002$")
-_HYPHENATED = re.compile(r"\b([^\W\d]+)-\n([^\W\d]+)")
-_BETWEEN_IDEOGRAPHS = re.compile(r"\n(?<=[\u3001-\u9fff]\n)(?=[\u3001-\u9fff])")
+_HYPHENS = "-\xac\u2010\u2011"  # scanning makes the second of one
+_HYPHENATED = re.compile(rf"\b([^\W\d]+)[{_HYPHENS}]\n([^\W\d]+)")
+
+
+def _is_broken(line: str) -> bool:
+    return line[-1] == "\xad" or (line[-1] in _HYPHENS and line[-2:-1].isalpha())
 
 
 def _blocks(lines: Iterable[str]) -> Iterator[list[str]]:
     block: list[str] = []
     for line in map(str.strip, lines):
-        if line:
+        if line == "\xad" and block:
+            block[-1] += line
+        elif line:
             block.append(line)
         is_long = len(block) >= _USUAL_BLOCK_LINES and _SURE_END.search(line[-6:])
-        if block and (not line or is_long or len(block) == _MAX_BLOCK_LINES):
+        is_ended = block and not line and not _is_broken(block[-1])  # a page may end in a word
+        if is_ended or is_long or len(block) == _MAX_BLOCK_LINES:
             yield block
             block = []
     if block:
@@ -51,9 +58,9 @@ def _joined(lines: list[str], known: Container[str]) -> str:
     text = "\n".join(lines).replace("\xad\n", "")
     if marker := _BULLET.match(text) or _NUMBERING.match(text):
         text = text[marker.end() :]
-    if "-\n" in text:
+    if any(f"{hyphen}\n" in text for hyphen in _HYPHENS):
         text = _HYPHENATED.sub(mend, text)
-    return _BETWEEN_IDEOGRAPHS.sub("", text).replace("\n", " ")
+    return text.replace("\n", " ")
 
 
 def paragraphs(lines: Iterable[str], known: Container[str], keep_lines: bool) -> Iterator[str]:
@@ -68,7 +75,8 @@ def paragraphs(lines: Iterable[str], known: Container[str], keep_lines: bool) ->
         width, start = max(map(len, block)), 0
         for end in range(1, len(block) + 1):
             if end == len(block) or not (
-                is_wrapped and _runs_on(block[end - 1], block[end], width)
+                block[end - 1][-1] == "\xad"
+                or (is_wrapped and _runs_on(block[end - 1], block[end], width))
             ):
                 yield _joined(block[start:end], known)
                 start = end

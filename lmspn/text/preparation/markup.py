@@ -1,0 +1,89 @@
+"""The prose in HTML, Markdown and subtitles, and the marks in plain text that nobody says."""
+
+import html
+import re
+from collections.abc import Iterator
+
+from lmspn.text.words import CONTROL, DESCRIPTION
+
+# A tag has one name, and a value for each attribute. Anything else between < and > is prose.
+_TAG = r"""/? (?!(?i:unk)>) [a-zA-Z][\w:/-]{0,30}
+    (?: \s+ [\w:-]{1,50} = (?: "[^"<]*" | '[^'<]*' | [^\s<>"']+ ) )* \s* /? >"""
+_STAMP = r"\d{1,3}:\d\d(?::\d\d(?:[.,]\d+)?|[.,]\d\d+)"
+_UNSPOKEN = re.compile(
+    rf"""(?:https?://|www\.|\bdata:\w+/)[!-~]*[\w/=](?<=[!-~])  # a link
+    | (?<![\w.+-]) (?a:[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+)  # an address
+    | (?<![\w+/]) (?a:(?=[\w+/]{{0,39}}\d)(?=[\w+/]{{0,39}}[a-zA-Z])[\w+/]{{40,}})  # base64, a hash
+    | \x1b\[[\d;]*m  # a terminal's colour
+    | <{_TAG} | <!--.{{0,2000}}?-->
+    | (?i:{CONTROL.pattern} | (?:{DESCRIPTION.pattern}) (?!\((?:http|www|[./\#])) )""",
+    re.VERBOSE,
+)
+_TIMES = re.compile(rf"[\[(]?{_STAMP}(?:\s*(?:-->|[-,\u2013])\s*{_STAMP})?[\])]?(?!\S)")
+_ENTITY = re.compile(r"&#?\w{2,10};")
+
+_HIDDEN = (
+    "head, script, style, noscript, template, svg, math, nav, select, textarea, iframe, rt, rp, "
+    "pre > code, [hidden], [style*='display:none'], [style*='display: none']"
+)
+_BLOCKS = (
+    "p, div, h1, h2, h3, h4, h5, h6, li, dt, dd, td, th, caption, figcaption, blockquote, pre, hr, "
+    "section, article, aside, header, footer, main, address, summary, button, label, br + br"
+)
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)\n.*?\n\1\n", re.DOTALL)
+_NO_TAG = re.compile(rf"<(?!{_TAG}|!--|https?:)", re.VERBOSE)
+
+_VTT_CUE = re.compile(r"^.*-->.*\n(?:.+\n)*", re.MULTILINE)
+_VTT_TAG = re.compile(r"<(?:\d+:[\d:.]+|/?(?:c|v|lang)\b[^<>\n]*)>|<rt>[^<>]*</rt>")
+# In subtitles, round brackets and stars hold sounds, and capitals with a colon name the speaker.
+_NOT_SAID = re.compile(
+    r"\([^()]{0,100}\)|\*[^*\n]{0,60}\*|^[->\s]*[A-Z][A-Z\d .]{1,24}:(?!\d)", re.M
+)
+
+
+def without_unspoken(paragraph: str) -> str:
+    return _ENTITY.sub(lambda match: html.unescape(match[0]), _UNSPOKEN.sub(" ", paragraph))
+
+
+def without_times(line: str) -> str:
+    """Without the time that a transcript puts before a line."""
+    return line[match.end() :] if (match := _TIMES.match(line)) else line
+
+
+def html_lines(text: str) -> Iterator[str]:
+    from selectolax.lexbor import LexborHTMLParser
+
+    page = LexborHTMLParser(text)
+    for node in reversed(page.css(_HIDDEN)):  # inner ones first
+        node.decompose()
+    for node in page.css(_BLOCKS):
+        node.insert_before("\u2029")
+        node.insert_after("\u2029")
+    for node in page.css("br"):
+        node.insert_after("\u2028")
+    for block in page.body.text().split("\u2029") if page.body else ():
+        yield from (" ".join(line.split()) for line in block.split("\u2028"))
+        yield ""
+
+
+def markdown_lines(text: str) -> Iterator[str]:
+    from markdown_it import MarkdownIt
+
+    text = _NO_TAG.sub("&lt;", _FRONT_MATTER.sub("", text))
+    return html_lines(MarkdownIt("commonmark", {"breaks": True}).enable("table").render(text))
+
+
+def subtitle_lines(text: str, kind: str) -> Iterator[str]:
+    """Rolling captions repeat the lines of the cue before, which were said only once."""
+    from pysubs2 import SSAFile
+
+    if kind == "vtt":  # pysubs2 would take notes, names of cues and the times of words for text
+        text = _VTT_TAG.sub("", "\n".join(_VTT_CUE.findall(f"{text}\n")))
+    shown: list[str] = []
+    end = 0
+    for cue in SSAFile.from_string(text, kind, keep_html_tags=True).get_text_events():
+        lines = list(filter(None, map(str.strip, _NOT_SAID.sub("", cue.plaintext).split("\n"))))
+        most = min(len(lines), len(shown)) if cue.start <= end else 0
+        repeated = next((n for n in range(most, 0, -1) if lines[:n] == shown[-n:]), 0)
+        yield from filter(None, (without_unspoken(line).strip() for line in lines[repeated:]))
+        shown, end = lines, cue.end
