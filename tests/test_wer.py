@@ -236,3 +236,4 @@ def test_a_lattices_oracle_in_characters(seed):
 
 def test_an_abbreviations_stop_counts_where_the_references_always_write_it():
     assert counts("u acme corp. said no", "u Acme Corp said no.") == (1, 4)
+    assert counts("u Well, I left. He said no", "u well i left he said no") == (0, 6)

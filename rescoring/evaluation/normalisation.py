@@ -15,10 +15,11 @@ _BRACKET = re.compile(r"[\[(*]")
 def abbreviations(references: Iterable[Sequence[str]]) -> set[str]:
     """The words that unpunctuated references always write with a stop, as they do `corp.`"""
     texts = [words for words in references if words]
-    if 4 * sum(is_mark(words[-1][-1]) for words in texts) > len(texts):
-        return set()
     labels = {label.casefold() for label in set().union(*texts)}
-    return {label[:-1] for label in labels if label.endswith(".")} - labels
+    found = {label[:-1] for label in labels if label.endswith(".")} - labels
+    ends_sentences = 4 * sum(is_mark(words[-1][-1]) for words in texts) > len(texts)
+    has_commas = 4 * sum(label[-1] in ",?!" for label in labels) > len(found)
+    return set() if ends_sentences or has_commas else found
 
 
 def said(labels: Sequence[str]) -> Sequence[str]:
