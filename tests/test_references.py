@@ -36,6 +36,8 @@ def rows(form):
         rows('"{}";"{}"\n'),
         rows("{}|{}\n"),
         "id text\n" + rows("{} {}\n"),
+        "utt speaker text\n" + rows("{} ann {}\n"),
+        "id,start,end,text\n" + rows("{},2.5E-01,1.5E+00,{}\n"),
         "\ufeffID\tText\r\n\r\n" + rows("{}\t{}\r\n"),
         "Calls of May,,\n,,\nutt_id,speaker,Transcript\n" + rows('{},"Lee, Ann",{}\n'),
         "text,file\n" + rows("{1},audio/{0}.wav\n"),
@@ -111,6 +113,16 @@ def test_what_cannot_be_read_is_refused(content, cause):
 )
 def test_how_the_sides_pair_up(reference, hypothesis, expected):
     assert counts(reference, hypothesis) == expected
+
+
+@pytest.mark.parametrize("form", ["u{0} caller {1}\n", "u{0} ann f {1}\n", "u{0} {1} 3.{0}\n"])
+def test_a_column_that_only_the_speech_shows_up_is_never_learnt(form):
+    draw = random.Random(0)
+    texts = [draw.sample(WORDS, 6) for _ in range(20)]
+    lists = "".join(f"u{n} -1 {' '.join(noisy(draw, words))}\n" for n, words in enumerate(texts))
+    said = "".join(form.format(n, " ".join(words)) for n, words in enumerate(texts))
+    assert "a column" in wer(said, lists).stderr
+    assert "a column" in refusal("tune", "hyp0", "--ref", "ref", "--corrections")
 
 
 def test_two_ids_for_one_reference_are_refused():

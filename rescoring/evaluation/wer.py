@@ -15,6 +15,7 @@ from rescoring.data.alignment import naming
 from rescoring.data.utterance import NBest, Utterance
 from rescoring.evaluation import notation
 from rescoring.evaluation.alignment import Errors
+from rescoring.evaluation.columns import SAMPLE, stray_column
 from rescoring.evaluation.comparer import Comparer
 from rescoring.evaluation.matching import Match, Matcher, RecordingOf
 from rescoring.evaluation.notation import OMITTED, Alternatives, Text
@@ -62,11 +63,10 @@ class References:
         given = list(transcripts_of(source, references=True))
         self.has_notation = any(own.source.format in notation.FORMATS for own in given)
         self.matcher = Matcher(given, self.name)
-        self._texts = {id: self.text(self.timeline([id])) for id in self.matcher.segments}
-        labels = [t if isinstance(t, list) else t.labels for t in self._texts.values()]
+        self.transcripts = {id: self.text(self.timeline([id])) for id in self.matcher.segments}
+        labels = [t if isinstance(t, list) else t.labels for t in self.transcripts.values()]
         self.comparer = Comparer(labels, cer, case_sensitive, normaliser)
         self.numbers = self.comparer.numbers
-        self.cer = self.comparer.cer
         self.rate_name = "CER" if self.comparer.cer else "WER"
         if not any(map(self.numbers, labels)):
             raise LmspnError(
@@ -81,8 +81,8 @@ class References:
         self._notes = Notes()
 
     @classmethod
-    def of(cls, source: Transcripts, cer: bool = False) -> "References":
-        return cls(source, cer)
+    def of(cls, source: Transcripts) -> "References":
+        return cls(source)
 
     def timeline(self, ids: Sequence[str]) -> Timeline:
         return Timeline([own for id in ids for own in self.matcher.segments[id]])
@@ -101,13 +101,17 @@ class References:
         A segment whose recording has the reference is given its piece of it, for the other methods.
         """
         head: list[Utterance] = []
-        size, has_matched = 0, False
+        size, has_matched, sample = 0, False, []
         for run, matches in self.matcher.matches(utterances, recording_of):
             self._unmatched.update(utterance.id for utterance in run)
             for match in matches:
                 self._unmatched.difference_update(utterance.id for utterance in match.utterances)
                 if match.is_joined:
                     self._share_out(match)
+                elif len(sample) < SAMPLE:
+                    sample.append((self.words(match.id, []), match.utterances[0].first_pass()))
+                    if len(sample) == SAMPLE:
+                        self._refuse_a_column(sample)
             head += run
             if has_matched := has_matched or bool(matches):
                 yield from head
@@ -116,6 +120,12 @@ class References:
                 raise self._no_match(f"the input's first {len(head):,} utterances", head[0].id)
         if head:
             raise self._no_match("the input", head[0].id)
+        self._refuse_a_column(sample)
+
+    def _refuse_a_column(self, sample: Sequence[tuple[list[str], list[str]]]) -> None:
+        """Corrections would learn to write it into every transcript."""
+        if problem := stray_column(self.comparer, sample):
+            raise LmspnError(f"{self.name}: {problem}")
 
     def _share_out(self, match: Match) -> None:
         """Each utterance gets the part of the reference that its first pass aligns with."""
@@ -160,7 +170,7 @@ class References:
     def _no_match(self, name: str, example: str | None, advice: str = "") -> LmspnError:
         return LmspnError(
             f"{self.name} shares no utterance id with {name}: it has "
-            f"{next(iter(self._texts))[:80]!r}, against {example and example[:80]!r}. Each "
+            f"{next(iter(self.transcripts))[:80]!r}, against {example and example[:80]!r}. Each "
             f"line needs the same id on both sides.{advice}"
         )
 
@@ -177,13 +187,13 @@ class References:
             raise self._no_match(name, extra[0] if extra else None, advice)
         if extra:
             log.warning("%d not in %s, and left out: %s", len(extra), self.name, _some(extra))
-        if missing := [id for id in self._texts if id not in used]:
+        if missing := [id for id in self.transcripts if id not in used]:
             listed = _some(missing) + (f".{advice}" if advice and extra else "")
             log.warning("%d missing from %s, and %s: %s", len(missing), name, fate, listed)
         return missing
 
     def _text(self, id: str) -> Text:
-        return self._pieces[id].text if id in self._pieces else self._texts[id]
+        return self._pieces[id].text if id in self._pieces else self.transcripts[id]
 
     def scored(self, id: str, hypothesis: Sequence[str]) -> Sequence[str]:
         """Without the words that lie in a stretch to ignore."""
@@ -235,7 +245,7 @@ class References:
         return utterance.words_on(path)
 
     def fingerprint(self) -> str:
-        said = ((id, self.comparer.resolved(text, [])) for id, text in self._texts.items())
+        said = ((id, self.comparer.resolved(text, [])) for id, text in self.transcripts.items())
         texts = sorted(
             (id.casefold(), " ".join(w for w in words if w != OMITTED).casefold())
             for id, words in said

@@ -10,7 +10,7 @@ from rescoring.formats.fields import is_log_score, transcript
 from rescoring.formats.reading import File, Format
 
 # Seconds, with either decimal mark, or hours:minutes:seconds.
-TIME = r"(?:\d+:){,2}\d+(?:[.,]\d*)?(?:e[-+]?\d{1,2})?|\.\d+"
+TIME = r"(?:\d+:){,2}\d+(?:[.,]\d*)?(?:[eE][-+]?\d{1,2})?|\.\d+"
 
 _ROW = re.compile(
     rf"\s*(?P<recording>\S+)\s+(?P<channel>\S+)\s+(?P<speaker>(?:\S+\s+){{1,4}}?)"
@@ -52,7 +52,7 @@ def _span(row: re.Match[str]) -> float:
 
 
 def _fits(file: File) -> bool:
-    has_header = not any(map(str.isdigit, file.content[0]))
+    has_header = not any(map(str.isdigit, file.first_line))
     is_most = 2 * sum(map(_is_row, file.content)) > len(file.content)
     return file.has_suffix(".stm") or (is_most and not has_header)
 

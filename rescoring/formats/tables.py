@@ -27,9 +27,10 @@ _NAMES = {
     "text": r"text|transcript|transcription|sentence|words|wrd|normali[sz]edtext",
     "score": r"score|acoustic",
 }
+_IDS = ("id", "audio", "recording")
 _TEXTS = ("reference", "text", "result")
 _DELIMITERS = "\t,;|"
-_MAX_TITLES = 3  # lines above the header
+_MAX_TITLES = 6  # lines, the header among them
 _MAX_HEADER = 1000  # characters
 _FIRST_CELL = re.compile(r'(?:"[^"]*"|[^\s,;|"]+)([,;|])|[^\t]*(\t)')
 _TIME = re.compile(TIME)
@@ -38,7 +39,7 @@ _FRACTION = r"\d+[.:,][\d.:,]*\d"
 _TIMES = re.compile(rf"\s*(?:\S+\s+){{1,4}}(?:{_FRACTION}\s+(?:{TIME})|\d+\s+{_FRACTION})(?!\S)")
 _SPEAKER = re.compile(r"(?i)\s*\S+\s+(?:(?:spk|speaker)[-_]?\d\S*|[^\s\d]+\d*:)(?!\S)")
 _REMEDY = (
-    "Keep only the id and the text, or save it as TSV with a header such as `id speaker text`."
+    "Keep only the id and the text, or name the columns in a header, such as id, speaker, text."
 )
 
 
@@ -50,28 +51,32 @@ class _Layout(NamedTuple):
 
 
 def _header(file: File) -> _Layout | None:
-    """A row that names a text, and either names the id too or begins with a plain word."""
-    lines = ((n, line) for n, line in enumerate(file.head, 1) if line.strip(f" \n{_DELIMITERS}"))
-    for (number, line), _ in zip(lines, range(_MAX_TITLES + 1), strict=False):
-        for delimiter in f"{_DELIMITERS} ":
-            cells = [
-                re.sub(r"[\W_]", "", cell).lower() for cell in line[:_MAX_HEADER].split(delimiter)
-            ]
-            columns = {
-                role: column
-                for column, cell in reversed(list(enumerate(cells)))
-                for role, names in _NAMES.items()
-                if re.fullmatch(names, cell)
-            }
-            is_named = columns.keys() & {"id", "audio", "recording"}
-            if delimiter == " " and not (is_named and len(line.split()) == 2):
-                continue
-            if columns.keys() & _TEXTS and not any(map(str.isdigit, "".join(cells[:1]))):
-                if is_named:
-                    return _Layout(delimiter, number, columns, len(cells))
-                if 0 not in columns.values() and (cells[0].isalpha() or not cells[0]):
-                    return _Layout(delimiter, number, columns | {"id": 0}, len(cells))
+    """The first row of several cells, if it names a text, and an id or some first column."""
+    for delimiter in f"{_DELIMITERS} ":
+        rows = (_names(line[:_MAX_HEADER], delimiter) for line in file.head[:_MAX_TITLES])
+        several = ((n, cells) for n, cells in enumerate(rows, 1) if sum(map(bool, cells)) > 1)
+        number, cells = next(several, (0, []))
+        columns = {
+            role: column
+            for column, cell in reversed(list(enumerate(cells)))
+            for role, names in _NAMES.items()
+            if re.fullmatch(names, cell)
+        }
+        ids, texts = (
+            [columns[role] for role in roles if role in columns] for roles in (_IDS, _TEXTS)
+        )
+        if delimiter == " " and not (0 in ids and texts == [len(cells) - 1]):
+            continue
+        if texts and ids:
+            return _Layout(delimiter, number, columns, len(cells))
+        if texts and 0 not in columns.values() and not re.search(r"\d", cells[0]):
+            return _Layout(delimiter, number, columns | {"id": 0}, len(cells))
     return None
+
+
+def _names(line: str, delimiter: str) -> list[str]:
+    cells = line.split() if delimiter == " " else line.split(delimiter)
+    return [re.sub(r"[\W_]", "", cell).lower() for cell in cells]
 
 
 def _delimiter(file: File) -> str | None:
@@ -103,7 +108,9 @@ def _fits(file: File) -> bool:
     for pattern, name in ((_TIMES, "a start and an end time"), (_SPEAKER, "a speaker")):
         if len(heads) > (pattern is _SPEAKER) and _most(list(map(pattern.match, file.content))):
             raise LmspnError(f"{file.path}: its lines have {name} before their words. {_REMEDY}")
-    return bool(delimiter)
+    # Unlike this reader, that of `id words` answers a pipe line by line.
+    is_plain = delimiter == "\t" and file.is_live and not file.reading.expects_text
+    return bool(delimiter) and not (is_plain and '"' not in file.first_line)
 
 
 def _most(found: Sequence[object]) -> bool:
@@ -112,6 +119,8 @@ def _most(found: Sequence[object]) -> bool:
 
 def _rows(lines: list[str], delimiter: str, file: File) -> list[tuple[int, list[str]]]:
     """(the line on which it ends, its cells). Between tabs, a stray quotation mark is text."""
+    if delimiter == " ":
+        return list(enumerate(map(str.split, lines), 1))
     csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_CHARACTERS))
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
@@ -145,7 +154,7 @@ def _read(file: File) -> Iterator[NBest]:
             row = row[0].split(maxsplit=1)
         cells = {role: "".join(row[n : n + 1]).strip() for role, n in layout.columns.items()}
         place = _place(cells, where)
-        if not (id := cells.get("id") or cells.get("audio") or cells.get("recording")):
+        if not (id := next(filter(None, map(cells.get, _IDS)), None)):
             raise LmspnError(f"{where}: the row has no id. Give it one.")
         if place.start is not None and "id" not in cells:
             id = place.recording or id
