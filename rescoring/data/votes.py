@@ -1,5 +1,6 @@
 """What a lattice of several recognisers' words remembers of the vote."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -7,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
+from lmspn.text.words import UNSPACED
+
+_NEEDS_SPACE = re.compile(rf"(?:(?!{UNSPACED.pattern})\w){{2}}")
 
 
 @dataclass(frozen=True)
@@ -20,7 +24,7 @@ class Combination:
 class Difference(NamedTuple):
     """A stretch where the systems' words differ."""
 
-    start: int  # among the chosen words
+    start: int  # among the chosen arcs that have a word
     end: int  # the same as `start` if no word was chosen
     said: dict[str, str]  # by system, without those that abstained
 
@@ -33,6 +37,17 @@ class Votes:
     agreement: Floats  # for each arc, the share of the weight that is behind it
     contest: Ints  # each arc's
     said: Mapping[int, dict[str, str]]  # in each contest that has several choices
+    joins: Bools  # whether an arc's word follows the one before it with no space, as in Chinese
+
+    def joined(self, words: list[str], arcs: Ints) -> list[str]:
+        """The words of some arcs, as they are written."""
+        runs: list[list[str]] = []
+        for word, joins in zip(words, self.joins[arcs].tolist(), strict=True):
+            if joins and runs and not _NEEDS_SPACE.fullmatch(runs[-1][-1][-1] + word[0]):
+                runs[-1].append(word)
+            else:
+                runs.append([word])
+        return list(map("".join, runs))
 
     def differences(self, path: Ints, has_word: Bools) -> list[Difference]:
         """Along a path of arcs, of which some have a word."""

@@ -1,0 +1,158 @@
+"""One recording's texts, aligned; and where a system has no say."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lmspn.arrays import Bools, Floats, Ints
+from lmspn.errors import LmspnError
+from lmspn.text.words import Words
+from rescoring.candidates.combination.keys import Keyed, Reader, compounds
+from rescoring.candidates.combination.recordings import Heard
+from rescoring.candidates.combination.slots import Row, align, centrality, pairs
+from rescoring.candidates.combination.texts import BEGIN, CONFIDENCE, END, SHARE, SLACK, Text
+
+MAX_KEYS = 1_000_000  # of one recording: over a hundred hours
+
+_LOOP_TURNS, _LOOP_KEYS = 4, 16  # a loop says a phrase so many times, and is so long
+_LONGEST_PHRASE = 100  # keys
+_LOOPED_SHARE = 1 / 3  # a text with more in loops is given up
+_LONG_GAP = 20  # slots in a row that a system skips
+
+
+class Voter(NamedTuple):
+    system: int
+    rank: int  # 0 for the system's own choice
+    text: Text
+    keyed: Keyed
+
+
+@dataclass(frozen=True)
+class Poll:
+    """Arrays are [voter, slot]. Voters are in an order that the inputs' order does not decide."""
+
+    heard: Heard
+    voters: list[Voter]
+    key: Ints  # an index into the run's vocabulary; 0 is no key
+    share: Floats  # of its system's vote; 0 where it abstains
+    confidence: Floats  # NaN if unknown
+    absences: list[tuple[int, str]]  # a system, and what it does here
+    compounds: dict[str, Words]
+
+    @classmethod
+    def of(
+        cls, heard: Heard, texts: Sequence[list[Text]], read: Reader, vocabulary: dict[str, int]
+    ) -> "Poll":
+        """`texts` has each system's. The vocabulary grows."""
+        voters, absences = _voters(heard, texts, read)
+        if not voters:
+            nothing = np.zeros((0, 0))
+            return cls(heard, [], nothing.astype(np.int32), nothing, nothing, [], {})
+        if max(len(voter.keyed.keys) for voter in voters) > MAX_KEYS:
+            raise LmspnError(f"{heard.id} has over {MAX_KEYS:,} words. Split the recording.")
+        parts = compounds([voter.keyed.keys for voter in voters])
+        voters = [voter._replace(keyed=voter.keyed.split(parts)) for voter in voters]
+        central = centrality([voter.keyed.keys for voter in voters])
+        order = [(v.rank, -own, v.keyed.keys) for v, own in zip(voters, central, strict=True)]
+        voters = [voters[number] for number in sorted(range(len(order)), key=order.__getitem__)]
+
+        numbers = [voter.text.numbers[voter.keyed.phrase] for voter in voters]
+        slots = align(
+            [Row(v.keyed.keys, _spans(own)) for v, own in zip(voters, numbers, strict=True)]
+        )
+        ids = (vocabulary.setdefault(key, len(vocabulary)) for slot in slots for key in slot)
+        key = np.fromiter(ids, np.int32).reshape(len(slots), len(voters)).T
+        share, confidence = np.zeros(key.shape, np.float32), np.full(key.shape, np.nan, np.float32)
+        for row, own in enumerate(numbers):
+            if len(own):  # a gap has the share of the key before it
+                share[row] = own[np.maximum(np.cumsum(key[row] > 0) - 1, 0), SHARE]
+                confidence[row, key[row] > 0] = own[:, CONFIDENCE]
+        systems = np.array([voter.system for voter in voters])
+        own_choices = [row for row, voter in enumerate(voters) if not voter.rank]
+        for row in own_choices:
+            rows = systems == systems[row]
+            share[rows] /= share[rows].sum(0)
+            if (skipped := _skipped(key[row], key[own_choices])).any():
+                share[rows] *= ~skipped
+                absences.append((voters[row].system, "skips a long stretch of"))
+        return cls(heard, voters, key, share, confidence, absences, parts)
+
+    def faced(self, reference: Keyed, vocabulary: Sequence[str]) -> list[str]:
+        """The key of a reference that belongs in each slot."""
+        slots = [[vocabulary[key] for key in slot] for slot in self.key.T.tolist()]
+        keys = reference.split(self.compounds).keys
+        faced = [""] * len(slots)
+        for slot, place in pairs(slots, [None] * len(slots), Row(keys)):
+            faced[slot] = keys[place]
+        return faced
+
+
+def _voters(
+    heard: Heard, texts: Sequence[list[Text]], read: Reader
+) -> tuple[list[Voter], list[tuple[int, str]]]:
+    keyed = [[read(text.labels) for text in own] for own in texts]
+    firsts = {system: own[0].keys for system, own in enumerate(keyed) if own and own[0].keys}
+    voters, absences, given_up = [], [], []
+    for system, own in enumerate(texts):
+        if system not in firsts:
+            absences.append((system, "is empty in" if heard.segments[system] else "lacks"))
+            continue
+        others = [keys for other, keys in firsts.items() if other != system]
+        kept = [
+            _without_loops(Voter(system, rank, *both), others, read)
+            for rank, both in enumerate(zip(own, keyed[system], strict=True))
+        ]
+        looped = 1 - len(kept[0].keyed.keys) / len(firsts[system])
+        if looped > 0:
+            absences.append((system, "loops in"))
+        (given_up if looped > _LOOPED_SHARE else voters).extend(kept)
+    return voters or given_up, absences
+
+
+def _without_loops(voter: Voter, others: Sequence[list[str]], read: Reader) -> Voter:
+    """What most other systems repeat too was really said."""
+    keys, phrase = voter.keyed
+    if not (repeats := list(_repeats(keys))) or not others:
+        return voter
+    counts = [Counter(zip(own, own[1:], own[2:], strict=False)) for own in others]
+    kept = np.ones(len(voter.text.labels), bool)
+    for start, end, period in repeats:
+        turns, opening = (end - start) / period, tuple(keys[start : start + 3])
+        if 2 * sum(2 * own[opening] >= turns for own in counts) <= len(others):
+            kept[phrase[start] : phrase[end] if end < len(keys) else None] = False
+    labels = [label for label, is_kept in zip(voter.text.labels, kept, strict=True) if is_kept]
+    return voter._replace(text=Text(labels, voter.text.numbers[kept]), keyed=read(labels))
+
+
+def _repeats(keys: list[str]) -> Iterator[tuple[int, int, int]]:
+    """(start, end, length of the phrase) of all the turns of each loop but its first."""
+    last: dict[tuple[str, ...], int] = {}
+    periods = []
+    for place, three in enumerate(zip(keys, keys[1:], keys[2:], strict=False)):
+        periods.append(place - last.get(three, place))
+        last[three] = place
+    end = 0
+    for place, period in enumerate(periods):
+        if place >= end and 0 < period <= _LONGEST_PHRASE:
+            stop = place
+            while stop < len(keys) and keys[stop] == keys[stop - period]:
+                stop += 1
+            if stop - place + period >= max(_LOOP_TURNS * period, _LOOP_KEYS):
+                yield place, (end := stop), period
+
+
+def _spans(numbers: Floats) -> list[tuple[float, float]] | None:
+    begins, ends = numbers[:, BEGIN] - numbers[:, SLACK], numbers[:, END] + numbers[:, SLACK]
+    return (
+        None if np.isnan(begins).any() else list(zip(begins.tolist(), ends.tolist(), strict=True))
+    )
+
+
+def _skipped(own: Ints, everyone: Ints) -> Bools:
+    """The long gaps of one row in which at least half of the rows go on."""
+    is_spoken = 2 * (everyone > 0).sum(0) >= len(everyone)
+    gap = np.cumsum(own > 0)
+    return (own == 0) & (np.bincount(gap, is_spoken & (own == 0))[gap] >= _LONG_GAP)
