@@ -13,8 +13,6 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.arrays import Floats, Ints
 from rescoring import _native
 from rescoring.data import alignment
-from rescoring.data.alignment import band as band
-from rescoring.data.alignment import naming as naming
 from rescoring.data.graph import Graph
 
 _EDIT = 1 << 20  # an edit's cost; a substitution costs 1 more
@@ -56,5 +54,5 @@ def closest_path(
 ) -> tuple[Ints, Ints]:
     """As `_native.closest_path`. The scores only say where to look in a very large graph."""
     return _native.closest_path(
-        graph, word, np.array(target, np.int32), *band(graph, word, scores, target)
+        graph, word, np.array(target, np.int32), *alignment.band(graph, word, scores, target)
     )

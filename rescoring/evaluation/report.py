@@ -1,27 +1,32 @@
 """A self-contained HTML page that says what rescoring changed, and why."""
 
 import heapq
-from collections import Counter
+import math
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from importlib.resources import files
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from lmspn.mixture import mix
-from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.ranking import FORMULA_WEIGHTS, Ranking, Terms
 from rescoring.data.results import Change, Rescored, RescoredLattice
+from rescoring.data.timing import stretches
 from rescoring.engine.rescorer import Rescorer
+from rescoring.evaluation import excerpts
 from rescoring.evaluation.comparer import Pair
 from rescoring.evaluation.listing import commonest, kind
 from rescoring.evaluation.scores import Comparison
 from rescoring.evaluation.tally import Tally
+from rescoring.terms.spelling import Coverage
 
 _CASES = 20  # in each section
-_MAX_WORDS = 150  # shown of an utterance
-_MAX_RANKINGS = 5
+_MAX_WORDS = 150  # of a reference, and of a text with its scores
+_MAX_CONTESTS = 5000  # on the page, and then no further utterance is added
+_MAX_REPLACEMENTS = 200
 
 
 @dataclass(frozen=True, order=True)
@@ -40,8 +45,26 @@ class _Case:
 class _Word(NamedTuple):
     text: str
     differs: bool
-    is_wrong: bool
     scores: list[float]
+
+
+@dataclass
+class _Spread:
+    """A number that may differ from one utterance to the next."""
+
+    low: float = math.inf
+    high: float = -math.inf
+    sum: float = 0.0
+    count: int = 0
+
+    def add(self, value: float) -> None:
+        self.low, self.high = min(self.low, value), max(self.high, value)
+        self.sum, self.count = self.sum + value, self.count + 1
+
+    def of(self, count: int) -> tuple[float, float, float]:
+        """(mean, lowest, highest) of so many, the rest being 0."""
+        rest = [0.0] * (count > self.count)
+        return self.sum / count, min([self.low, *rest]), max([self.high, *rest])
 
 
 class Report:
@@ -55,23 +78,28 @@ class Report:
         models: Sequence[str] = (),
     ) -> None:
         self._rescorer, self._tally, self._notes, self._models = rescorer, tally, notes, models
+        self._counts: Counter[str] = Counter()
         self._errors_left: Counter[Pair] = Counter()
-        self._sources: Counter[str] = Counter()  # of the changes
-        self._counts = dict.fromkeys(["all", "pruned", "helped", "hurt", "changed"], 0)
+        self._replacements: Counter[tuple[str, str, str]] = Counter()  # before, after, source
         self._cases: dict[str, list[_Case]] = {"helped": [], "hurt": [], "changed": []}
-        self._rankings: dict[Ranking, str] = {}
+        self._votes: list[tuple[str, list[excerpts.Contest], str]] = []
+        self._weights: defaultdict[str, _Spread] = defaultdict(_Spread)
+        self._systems: defaultdict[str, _Spread] = defaultdict(_Spread)  # their weights
 
     def add(self, result: Rescored, reference_id: str | None) -> None:
         self._counts["all"] += 1
         self._counts["pruned"] += isinstance(result, RescoredLattice) and result.over_budget
-        if len(self._rankings) < _MAX_RANKINGS:
-            self._rankings[result.ranking] = result.input.source.first_pass.value
+        for name, weight in _weights(result.ranking).items():
+            self._weights[name].add(weight)
+        if voted := result if isinstance(result, RescoredLattice) else result.voted:
+            self._add_votes(voted)
         before, after = result.first_pass(), result.best()
         reference = None
         if self._tally and reference_id is not None:
             references = self._tally.references
             reference = references.words(reference_id, after)
-            self._errors_left.update(filter(kind, references.comparer.pairs(reference, after)))
+            pairs = references.comparer.pairs(reference, references.scored(reference_id, after))
+            self._errors_left.update(filter(kind, pairs))
         if before == after:
             return
         section, size, changes = "changed", Levenshtein.distance(before, after), result.changes()
@@ -79,7 +107,7 @@ class Report:
             errors = [references.errors(reference_id, words).total for words in (before, after)]
             if gain := errors[0] - errors[1]:
                 section, size = "helped" if gain > 0 else "hurt", abs(gain)
-        self._sources.update(change.source for change in changes)
+        self._replacements.update(c[1:4] for c in changes if c.source != "hypothesis")
         self._counts[section] += 1
         terms = result.terms_before_and_after()
         margin = float(np.nan_to_num(np.diff(result.ranking.total(terms))[0]))
@@ -88,46 +116,73 @@ class Report:
         cases = self._cases[section]
         (heapq.heappush if len(cases) < _CASES else heapq.heappushpop)(cases, case)
 
-    def html(self, coverage: Iterable[object]) -> str:
+    def _add_votes(self, result: RescoredLattice) -> None:
+        if not (votes := result.input.votes):
+            return
+        for name, weight in votes.weights.items():
+            self._systems[name].add(weight)
+        if votes.said and self._counts["contests"] < _MAX_CONTESTS:
+            self._votes.append((result.id, *excerpts.contests(result, votes)))
+        self._counts.update(contests=len(votes.said), contested=int(bool(votes.said)))
+
+    def html(self, coverage: Iterable[Coverage]) -> str:
         import jinja2  # here, so that runs with no report start sooner
 
-        tally, mixture = self._tally, self._rescorer.mixture and self._rescorer.mixture.mixture
+        tally, term, count = self._tally, self._rescorer.mixture, self._counts["all"]
         source = files("rescoring.evaluation").joinpath("report.html").read_text("utf-8")
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        shares = dict(zip(mixture.models, mixture.weights, strict=True)) if mixture else {}
+        shares = dict(zip(term.mixture.models, term.mixture.weights, strict=True)) if term else {}
         return environment.from_string(source).render(
             counts=self._counts,
             notes=self._notes,
-            models=self._models,
-            sources=self._sources,
-            errors_left=commonest(self._errors_left.elements()),
-            rankings=self._rankings,
-            shares=shares,
-            columns=[*shares, "mix"] if len(shares) > 1 else list(shares),
-            coverage=coverage,
             tally=tally,
             change=tally and Comparison.of(tally.first_pass, tally.rescored),
+            replacements=self._replacements.most_common(),
             sections={name: sorted(cases, reverse=True) for name, cases in self._cases.items()},
+            votes=self._votes,
+            systems={name: (own.sum / own.count, own.count) for name, own in self._systems.items()},
+            errors_left=commonest(self._errors_left.elements()),
+            models=self._models,
+            shares=shares,
+            weights={name: spread.of(count) for name, spread in self._weights.items()},
+            coverage=list(coverage),
+            columns=[*shares, "mix"] if len(shares) > 1 else list(shares),
+            excerpt=self._excerpt,
             words=self._words,
-            wrong=self._wrong,
             max_words=_MAX_WORDS,
+            max_replacements=_MAX_REPLACEMENTS,
         )
 
-    def _wrong(self, case: _Case, side: int) -> list[set[int]]:
-        """The places of the errors in the reference, and in one side's text."""
-        if not self._tally or case.reference is None:
-            return [set(), set()]
-        return self._tally.references.comparer.wrong(case.reference, case.texts[side])
+    def _excerpt(self, case: _Case) -> dict[str, Any]:
+        """The changes in place; and the reference, if it is short."""
+        (old, new), said = map(excerpts.tokens_of, case.texts), []
+        if self._tally and case.reference is not None:
+            comparer, said = self._tally.references.comparer, excerpts.tokens_of(case.reference)
+            old = excerpts.judged(comparer, said, old)[1]
+            said, new = excerpts.judged(comparer, said, new)
+        stretches = list(excerpts.difference(old, new, case.changes))
+        return {"stretches": stretches, "reference": said * (len(said) <= _MAX_WORDS)}
 
-    def _words(self, case: _Case, side: int) -> Iterator[_Word]:
-        """One side's words and its sentence end, marked where the other side differs."""
-        words, mixture = case.texts[side], self._rescorer.mixture and self._rescorer.mixture.mixture
+    def _words(self, case: _Case, side: int) -> Iterator[_Word | None]:
+        """One side's words near a change, with their scores. None stands for those left out."""
+        words, term = case.texts[side], self._rescorer.mixture
         rows = list(self._rescorer.word_scores(words).values())
-        if mixture and len(rows) > 1:
-            rows.append(mix(rows, mixture.weights))
-        blocks = Levenshtein.opcodes(words, case.texts[1 - side])
-        same = {i for b in blocks if b.tag == "equal" for i in range(b.src_start, b.src_end)}
-        _, wrong = self._wrong(case, side)
-        for index, word in enumerate([*words, "</s>"][:_MAX_WORDS]):
-            differs = index not in same and index < len(words)
-            yield _Word(word, differs, index in wrong, [float(row[index]) for row in rows])
+        if term and len(rows) > 1:
+            rows.append(mix(rows, term.mixture.weights))
+        differs, is_near = np.zeros((2, len(words) + 1), bool)
+        for is_same, own, _ in stretches(words, case.texts[1 - side]):
+            if not is_same:
+                differs[own] = True
+                is_near[max(own.start - excerpts.CONTEXT, 0) : own.stop + excerpts.CONTEXT] = True
+        labels = [*words, "</s>"]
+        for index in np.flatnonzero(is_near)[:_MAX_WORDS].tolist():
+            if index and not is_near[index - 1]:
+                yield None
+            yield _Word(labels[index], differs[index], [float(row[index]) for row in rows])
+
+
+def _weights(ranking: Ranking) -> dict[str, float]:
+    """By the names, and in the units, of the flags that set them."""
+    names = [*FORMULA_WEIGHTS, "new_lm", *dict(ranking.extra)]
+    fit = {} if ranking.fit is None else {"fit": ranking.fit}
+    return fit | {name: ranking.weight(name) for name in names}

@@ -101,7 +101,8 @@ class References:
         A segment whose recording has the reference is given its piece of it, for the other methods.
         """
         head: list[Utterance] = []
-        size, has_matched, sample = 0, False, []
+        sample: list[tuple[list[str], list[str]]] = []
+        size, has_matched = 0, False
         for run, matches in self.matcher.matches(utterances, recording_of):
             self._unmatched.update(utterance.id for utterance in run)
             for match in matches:
