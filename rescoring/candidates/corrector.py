@@ -15,7 +15,8 @@ from lmspn.mixture import Mixture
 from lmspn.text.words import Words, plain
 from rescoring.candidates.edits import Edits, Example
 from rescoring.candidates.lattice import SOURCES, TERMS, ListLattice, Respellings
-from rescoring.candidates.respelling import Letters, Lexicon, WordList
+from rescoring.candidates.lexicon import Letters, Lexicon
+from rescoring.candidates.respelling import WordList
 from rescoring.candidates.widening import Proposer
 from rescoring.data.utterance import NBest
 

@@ -12,7 +12,7 @@ from lmspn.mixture import Mixture, best_shares
 from lmspn.text.words import plain
 from rescoring.candidates.corrector import Corrector
 from rescoring.candidates.edits import Edits, examples_of
-from rescoring.candidates.respelling import Lexicon
+from rescoring.candidates.lexicon import Lexicon
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import NBest
 from rescoring.engine.rescorer import Rescorer
