@@ -7,18 +7,19 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from num2words import CONVERTER_CLASSES, num2words
-
+from lmspn.text.preparation.number_words import NumberWords, UnsureError
 from lmspn.text.preparation.numbers import NumberReader
 from lmspn.text.words import Words, fold, keys_of
 
 _DIGIT = re.compile(r"\d")
-_COMMON_NUMBERS = (*range(2, 21), *range(30, 101, 10), 1000)
-_MIN_NUMBER_WORDS = 2  # distinct ones; one may be another language's word by chance
+_COMMON_NUMBERS = (*range(2, 21), *range(30, 100, 10))
+_LANGUAGES = (  # the first wins a tie
+    "en zh es de fr pt it ru nl pl tr ar hi ko th vi id uk cs sv da no fi ro hu el he fa ca bg"
+)
 
 _ENGLISH_SCALES = ("hundred", "thousand", "million", "billion")
 _ENGLISH_ENDINGS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'m": "am"}
-_ENGLISH_ENDING = re.compile(rf"(?<=\w)(?<!\bca)(?<!\bwo)(?<!\bai)({'|'.join(_ENGLISH_ENDINGS)})$")
+_ENGLISH_ENDING = re.compile(rf"(?<=\w)(?<!\bca)(?<!\bwo)(?<!\bai)({'|'.join(_ENGLISH_ENDINGS)})\b")
 
 
 class Keyed(NamedTuple):
@@ -41,25 +42,22 @@ def has_digit(label: str) -> bool:
 
 
 class Reader:
-    """Reads numbers aloud in the language whose number words the systems use most."""
+    """Reads numbers aloud in the language whose number words the labels hold most of."""
 
     def __init__(self, labels: Collection[str]) -> None:
         code = "en"
         if any(map(has_digit, labels)):
-            seen = set(chain.from_iterable(map(keys_of, labels)))
-            counts = {c: len(seen & _number_words(c)) for c in CONVERTER_CLASSES if "_" not in c}
-            code = max(counts, key=lambda c: counts[c] if counts[c] >= _MIN_NUMBER_WORDS else 0)
-            code = code if counts[code] > counts["en"] else "en"
+            code = _language(set(chain.from_iterable(map(keys_of, labels))))
         self.number_words = _number_words(code)
         self._numbers = NumberReader(code)
         self.keys_of = lru_cache(maxsize=1 << 18)(self._keys_of)
 
     def _keys_of(self, text: str) -> Words:
         if has_digit(text) or "&" in text:
-            text = self._numbers(fold(text, keep_case=True))
-        keys = (key.replace(".", "") for key in keys_of(text))  # U.S. is US
-        ending = lambda match: f" {_ENGLISH_ENDINGS[match[0]]}"  # noqa: E731
-        return tuple(part for key in keys for part in _ENGLISH_ENDING.sub(ending, key).split())
+            with suppress(UnsureError):
+                text = self._numbers(fold(text, keep_case=True))
+        keys = " ".join(key if has_digit(key) else key.replace(".", "") for key in keys_of(text))
+        return tuple(_ENGLISH_ENDING.sub(lambda end: f" {_ENGLISH_ENDINGS[end[0]]}", keys).split())
 
     def __call__(self, labels: Sequence[str]) -> Keyed:
         read = list(map(self.keys_of, labels))
@@ -94,14 +92,21 @@ class Reader:
 
 @lru_cache
 def _english_numbers(least: int) -> set[str]:
-    return {num2words(number) for number in (*range(least, 20), *range(20, 100, 10))}
+    return set(map(NumberWords("en").whole, map(str, (*range(least, 20), *range(20, 100, 10)))))
 
 
 @lru_cache
 def _number_words(code: str) -> set[str]:
-    with suppress(Exception):  # num2words lacks some numbers in some languages, each its own way
-        return {key for number in _COMMON_NUMBERS for key in keys_of(num2words(number, lang=code))}
-    return set()
+    say = NumberWords(code).whole
+    return {key for number in _COMMON_NUMBERS for key in keys_of(say(str(number)))}
+
+
+def _language(keys: set[str]) -> str:
+    if "\u306e" in keys:  # Japanese shares its numerals with Chinese
+        return "ja"
+    if len(keys & _number_words("en")) >= len(_COMMON_NUMBERS) / 2:
+        return "en"
+    return max(_LANGUAGES.split(), key=lambda code: len(keys & _number_words(code)))
 
 
 def compounds(rows: Sequence[list[str]]) -> dict[str, Words]:
