@@ -41,7 +41,7 @@ def main(lists: str, ref: str, kn5: str, weights: str | None) -> None:
         results = rescoring.Rescorer(model, own, boost=boost).rescore(utterances)
         chosen = {result.id: result.best() for result in results}
         right = sum((wanted[id] & Counter(map(str.lower, w))).total() for id, w in chosen.items())
-        row(title, str(nats), str(right), f"{references.score(chosen).wer:.2f}")
+        row(title, str(nats), str(right), f"{references.score(chosen).rate:.2f}")
 
 
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import math
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, groupby
@@ -12,6 +12,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
+from lmspn.arrays import batched
 from lmspn.lm import LanguageModel
 from lmspn.text.words import Words, plain
 from rescoring.candidates.edits import Example
@@ -25,10 +26,10 @@ _NONE = np.zeros(0, int)
 _REMEMBERED = 20_000
 _MAX_LETTERS = 30
 _MAX_SPELT_OUT = 5  # letters of an abbreviation
-_QUERIES = 200  # at once: each takes a byte for every word of the lexicon
+_PAIRS = 1 << 23  # compared at once, a byte each
 
 
-def _reach(letters: int) -> int:
+def reach(letters: int) -> int:
     """The most letter edits between a word and a near spelling."""
     return 1 if letters < 4 else 2 if letters < 7 else 3
 
@@ -68,7 +69,7 @@ class Letters:
             pairs |= {(word, wanted.get(n, word)) for n, word in enumerate(words) if is_rare(word)}
         counts = Counter(letter for word, _ in pairs for letter in {"", *word})
         for word, right in pairs:
-            if len(slips := list(_slips(word, right))) <= _reach(len(word)):
+            if len(slips := list(_slips(word, right))) <= reach(len(word)):
                 counts.update(set(slips))
         return cls(dict(sorted(counts.items())))
 
@@ -90,22 +91,28 @@ class WordList:
         self._places = {length: np.array(own) for length, own in places.items()}
 
     def near(self, words: Collection[str]) -> dict[str, list[str]]:
-        """The closest few for each word; of equally close ones, those that were listed last."""
-        found: dict[str, list[str]] = {word: [] for word in words}
-        for length, group in groupby(sorted(words, key=len), len):
-            queries, reach = list(group), _reach(length)
-            sizes = range(length - min(reach, 2), length + min(reach, 2) + 1)
+        return self.within({word: reach(len(word)) for word in words})
+
+    def within(self, reaches: Mapping[str, int]) -> dict[str, list[str]]:
+        """The closest few within so many edits of each word; of equals, those listed last."""
+        found: dict[str, list[str]] = {word: [] for word in reaches}
+        groups = defaultdict(list)
+        for word, most in reaches.items():
+            groups[len(word), most].append(word)
+        for (length, most), queries in groups.items():
+            sizes = range(length - min(most, 2), length + min(most, 2) + 1)
             choices = list(chain.from_iterable(self._by_length.get(size, ()) for size in sizes))
             places = np.concatenate([self._places.get(size, _NONE) for size in sizes])
-            for first in range(0, len(queries) if choices else 0, _QUERIES):
-                some = queries[first : first + _QUERIES]
+            for some in batched(queries if choices else (), lambda _: len(choices), _PAIRS):
                 distances = cdist(
-                    some, choices, scorer=Levenshtein.distance, score_cutoff=reach, dtype=np.uint8
+                    some, choices, scorer=Levenshtein.distance, score_cutoff=most, dtype=np.uint8
                 )
-                for word, row in zip(some, distances, strict=True):
-                    near = np.flatnonzero(row <= reach)
-                    order = np.lexsort((-places[near], row[near]))[: _NEIGHBOURS + 1]
-                    found[word] = [choices[column] for column in near[order].tolist()]
+                rows, columns = np.nonzero(distances <= most)
+                order = np.lexsort((-places[columns], distances[rows, columns], rows))
+                rows, columns = rows[order], columns[order]
+                is_kept = np.arange(len(rows)) - np.searchsorted(rows, rows) <= _NEIGHBOURS
+                for row, column in zip(rows[is_kept].tolist(), columns[is_kept].tolist(), strict=True):
+                    found[some[row]].append(choices[column])
         return found
 
 
