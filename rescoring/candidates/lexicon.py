@@ -14,7 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.lm import LanguageModel
 from lmspn.text.words import Words, plain
 from rescoring.candidates.edits import Example
-from rescoring.candidates.respelling import WordList, _reach
+from rescoring.candidates.respelling import WordList, reach
 
 RARE = -12.0  # ln of a word's unigram probability
 OFFERS = 3
@@ -60,7 +60,7 @@ class Letters:
             pairs |= {(word, wanted.get(n, word)) for n, word in enumerate(words) if is_rare(word)}
         counts = Counter(letter for word, _ in pairs for letter in {"", *word})
         for word, right in pairs:
-            if len(slips := list(_slips(word, right))) <= _reach(len(word)):
+            if len(slips := list(_slips(word, right))) <= reach(len(word)):
                 counts.update(set(slips))
         return cls(dict(sorted(counts.items())))
 

@@ -51,7 +51,9 @@ class Rarity(dict[str, float]):
         for end in range(1, len(words) + 1):
             begins = range(max(end - _LONGEST_UNSPACED, 0), end) if self.language else ()
             known = [(b, self["".join(words[b:end])]) for b in begins]
-            best.append(min([best[-1] + _CHARACTER, *(best[b] + r for b, r in known if r < UNLISTED)]))
+            best.append(
+                min([best[-1] + _CHARACTER, *(best[b] + r for b, r in known if r < UNLISTED)])
+            )
         return best[-1]
 
 
