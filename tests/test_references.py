@@ -106,6 +106,7 @@ def test_what_cannot_be_read_is_refused(content, cause):
         ("call 1 s 0.0 9.0 a b c", "call-1 a\ncall-2 b\ncall-3 c", (0, 3)),
         (STEREO, "call-B_1 pay the bill\ncall-A_1 how can i help\ncall-A_2 of course", (0, 9)),
         (STEREO, MIXED, (0, 9)),
+        (MIXED, "call-1-1 how can i help\ncall-2-1 pay the bill\ncall-1-2 of course", (0, 9)),
         ("u a", "u a\nu-2 b", (0, 1)),
         ("caf\u00e9 a\nx/1.wav b\ny/2.wav c", "CAFE\u0301 a\n1 b\ny/2.wav c", (0, 3)),
         ("id,ref,hyp\nu,a b,a c", "id,ref,hyp\nu,a b,a c", (1, 2)),
@@ -197,6 +198,13 @@ def test_places_count_for_more_than_ids_that_happen_to_agree():
     )
     assert rates("id,recording,start,end,text\ncall-2,call,2,3,c", heard) == (0, 1)
     assert rescoring.wer({"call": "a b c", "call-2": "d"}, heard).errors == 1
+
+
+def test_a_lone_recording_needs_no_name_in_common():
+    cues = "1\n00:00:00,000 --> 00:00:01,000\nA\n\n2\n00:00:01,000 --> 00:00:03,000\n<i>b c</i>\n"
+    assert rates(cues, spoken((None, 0, 2, "a b"), (None, 2, 3, "x"))) == (1, 3)
+    assert counts("talk a b c", cues) == counts(cues, "talk a b c") == (0, 3)
+    assert "shares no" in refusal("wer", write("two", "x a\ny b"), write("cues", cues))
 
 
 def test_ignored_stretches_are_obeyed_wherever_there_are_times():

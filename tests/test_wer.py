@@ -107,6 +107,7 @@ def test_the_normaliser_counts_as_the_leaderboards_do():
     measured = rescoring.wer(said, heard, normaliser="whisper")
     assert (measured.errors, measured.rate) == (1, pytest.approx(100 * expected))
     assert ("pay", "play") in measured.alignments["2"]
+    assert rescoring.wer(["a 9"], ["a " + "9" * 5000], normaliser="whisper").errors == 1
     both = ["--normaliser", "whisper", "--case-sensitive"]
     assert "letter case" in refusal("wer", write("r", "u a"), "r", *both)
 

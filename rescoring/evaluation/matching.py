@@ -1,5 +1,6 @@
 """Which reference an utterance has: its own, or that of the recording and channel it is in."""
 
+import logging
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -18,6 +19,8 @@ _PATH = re.compile(r"^.*[/\\]|\.(wav|flac|mp3|ogg|opus|m4a|sph)(?=(-[\d.]+)?$)",
 
 RecordingOf = Callable[[str], str]
 T = TypeVar("T")
+
+log = logging.getLogger(__name__)
 
 
 class Match(NamedTuple):
@@ -101,6 +104,16 @@ class Matcher:
         ]
         found = next(filter(None, map(self._named, names)), Place())
         return Place(found.recording, place.channel or found.channel)
+
+    def as_one(self, utterances: Sequence[Utterance]) -> RecordingOf | None:
+        """Pairs two lone recordings of different names, as a file's name may be all they have."""
+        names = {utterance.place.recording for utterance in utterances}
+        is_lone = names != {None} or (len(utterances) == 1 and not self._has_ids)
+        if not (is_lone and len(names) == len(self._recordings) == 1):
+            return None
+        [recording] = self._recordings
+        log.info("taking %s for the recording %s", names.pop() or utterances[0].id, recording)
+        return lambda _: recording
 
     def matches(
         self, utterances: Iterable[Utterance], recording_of: RecordingOf | None = None

@@ -97,8 +97,11 @@ def measure(references: References, hypotheses: Transcripts) -> Measurement:
             )
         recordings.setdefault(matcher.locate(utterance).recording, []).append(utterance)
     utterances = list(chain(*recordings.values()))
+    recording_of = matcher.as_one(utterances) if list(recordings) == [None] else None
     with naming(name):
-        matches = [match for _, found in matcher.matches(utterances) for match in found]
+        matches = [
+            match for _, found in matcher.matches(utterances, recording_of) for match in found
+        ]
     used = {id for match in matches for id in match.references}
     matched = {utterance.id for match in matches for utterance in match.utterances}
     extra = [utterance.id for utterance in utterances if utterance.id not in matched]

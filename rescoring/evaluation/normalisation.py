@@ -36,7 +36,9 @@ def said(labels: Sequence[str]) -> Sequence[str]:
 def _whisper() -> Callable[[str], str]:
     from whisper_normalizer.english import EnglishTextNormalizer
 
-    return EnglishTextNormalizer()
+    # A recogniser that loops can write more digits than Python converts, which would crash it.
+    normalise, digits = EnglishTextNormalizer(), re.compile(r"(\d[\d,.]{1000})[\d,.]+")
+    return lambda text: normalise(digits.sub(r"\1", text))
 
 
 NORMALISERS = {"whisper": _whisper}

@@ -3,6 +3,7 @@
 import math
 import re
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple, cast
@@ -76,13 +77,21 @@ def turns(utterances: Sequence[Utterance], timeline: Timeline | None = None) -> 
         for start, end in pairwise([0, *cuts, len(words)]):
             time = timed[start].begin if timed else utterance.place.start
             found.append((time, Turn(utterance, words[start:end])))
-    if len(found) < 2:
-        pass
-    elif all(time is not None for time, _ in found):
+    if all(time is not None for time, _ in found):
         found.sort(key=lambda pair: pair[0] or 0.0)
-    elif not has_channels and len({_NUMBER.sub("0", u.id) for u in utterances}) == 1:
+    elif len(found) > 1 and not has_channels and _are_shuffled([u.id for u in utterances]):
         found.sort(key=lambda pair: list(map(float, _NUMBER.findall(pair[1].utterance.id))))
     return [turn for _, turn in found]
+
+
+def _are_shuffled(ids: Sequence[str]) -> bool:
+    """Whether they differ only in numbers, and are not channels' turns: c-1-1, c-2-1, c-1-2."""
+    counts: Counter[str] = Counter()
+    for name, _, number in (id.rpartition("-") for id in ids):
+        counts[name] += 1
+        if number != str(counts[name]):
+            return len({_NUMBER.sub("0", id) for id in ids}) == 1
+    return False
 
 
 def _times(utterance: Utterance, words: Sequence[str]) -> Sequence[TimedWord]:

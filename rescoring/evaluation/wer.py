@@ -119,7 +119,9 @@ class References:
                 head.clear()
             elif (size := size + sum(utterance.size for utterance in run)) > _MAX_UNMATCHED_SIZE:
                 raise self._no_match(f"the input's first {len(head):,} utterances", head[0].id)
-        if head:
+        if head and not recording_of and (as_one := self.matcher.as_one(head)):
+            yield from self.matched(head, as_one)
+        elif head:
             raise self._no_match("the input", head[0].id)
         self._refuse_a_column(sample)
 
