@@ -87,15 +87,19 @@ def difference(old: list[Token], new: list[Token], changes: Sequence[Change]) ->
 
 def contests(result: RescoredLattice, votes: Votes) -> tuple[list[Contest], str]:
     """(each place where the systems differed, the agreed words after the last)."""
-    arcs, words = result.origin[result.best_path], result.best()
-    has_word = result.input.word[arcs] != 0
-    agreement, found, used = votes.agreement[arcs[has_word]], [], 0
+    lattice, arcs = result.input, result.origin[result.best_path]
+    has_word = lattice.word[arcs] != 0
+    spoken, found, used = arcs[has_word], [], 0
+
+    def text(start: int, end: int) -> str:
+        return " ".join(lattice.words_on(spoken[start:end]))
+
     for start, end, said in votes.differences(arcs, has_word):
-        is_close = bool(end > start and agreement[start:end].min() < _CLOSE_VOTE)
-        lead, chosen = " ".join(words[used:start]), " ".join(words[start:end])
-        found.append(Contest(lead, chosen, _by_text(said, votes.weights), is_close))
+        is_close = bool(votes.agreement[spoken[start:end]].min(initial=1) < _CLOSE_VOTE)
+        rivals = _by_text(said, votes.weights)
+        found.append(Contest(text(used, start), text(start, end), rivals, is_close))
         used = end
-    return found, " ".join(words[used:])
+    return found, text(used, len(spoken))
 
 
 def _by_text(said: Mapping[str, str], weights: Mapping[str, float]) -> dict[str, list[str]]:

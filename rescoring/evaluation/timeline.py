@@ -66,6 +66,8 @@ def turns(utterances: Sequence[Utterance], timeline: Timeline | None = None) -> 
 
     Channels that have word times take turns at their pauses.
     """
+    if len(utterances) == 1 and not (timeline and timeline.has_ignored):
+        return [Turn(utterances[0], utterances[0].first_pass())]
     has_channels = len({utterance.place.channel for utterance in utterances}) > 1
     found: list[tuple[float | None, Turn]] = []
     for utterance in utterances:
@@ -79,7 +81,7 @@ def turns(utterances: Sequence[Utterance], timeline: Timeline | None = None) -> 
             found.append((time, Turn(utterance, words[start:end])))
     if all(time is not None for time, _ in found):
         found.sort(key=lambda pair: pair[0] or 0.0)
-    elif len(found) > 1 and not has_channels and _are_shuffled([u.id for u in utterances]):
+    elif not has_channels and _are_shuffled([u.id for u in utterances]):
         found.sort(key=lambda pair: list(map(float, _NUMBER.findall(pair[1].utterance.id))))
     return [turn for _, turn in found]
 
