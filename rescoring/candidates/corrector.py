@@ -1,6 +1,6 @@
 """What tuning learns from a dev set's references, and the search that applies it."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import chain
@@ -13,14 +13,18 @@ from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
 from lmspn.text.words import Words, plain
-from rescoring.candidates.edits import Edits, Example
-from rescoring.candidates.lattice import SOURCES, TERMS, ListLattice, Respellings
+from rescoring.candidates.dressing import dressed
+from rescoring.candidates.edits import MAX_SOURCE_WORDS, Edits, Example
+from rescoring.candidates.lattice import SOURCES, TERMS, Link, ListLattice
 from rescoring.candidates.lexicon import Letters, Lexicon
 from rescoring.candidates.respelling import WordList
 from rescoring.candidates.widening import Proposer
 from rescoring.data.utterance import NBest
 
 _ORDER = 3
+
+# For a plain word, offers of ((letter odds, distance, whether it is known), its replacement).
+Respellings = Mapping[str, Sequence[tuple[tuple[float, float, float], Words]]]
 
 
 @dataclass(frozen=True)
@@ -96,7 +100,27 @@ class Corrector(Proposer):
         if is_on["spelling"]:
             respellings = self._respellings(lists, recordings, self.lexicon)
         for lattice, respell in zip(lattices, respellings, strict=True):
-            lattice.add_candidates(self.edits if is_on["edit"] else None, respell)
+            capitals = " ".join(lattice.nbest.hypotheses[0]).isupper()
+            for span, target, source, values in self._offers(lattice, is_on["edit"], respell):
+                if (words := dressed(target, span.heard, capitals)) is not None:
+                    lattice.offer(span, words, source, values)
+
+    def _offers(
+        self, lattice: ListLattice, has_edits: bool, respellings: Respellings
+    ) -> Iterator[tuple[Link, Words, str, tuple[float, ...]]]:
+        def goes_on(phrase: str) -> bool:
+            is_short = phrase.count(" ") + 1 < MAX_SOURCE_WORDS
+            return has_edits and is_short and phrase in self.edits.beginnings
+
+        hypotheses = lattice.nbest.hypotheses
+        for span, phrase in lattice.spans(goes_on):
+            if has_edits and phrase in self.edits.beginnings:
+                left, right = lattice.neighbours(span)
+                for odds, target in self.edits.offers(left, phrase, right):
+                    yield span, target, "edit", (1.0, odds)
+            for (odds, distance, is_known), target in respellings.get(phrase, ()):
+                certainty = sum(span.words[0] in words for words in hypotheses) / len(hypotheses)
+                yield span, target, "spelling", (1.0, odds, distance, certainty, is_known)
 
     def _respellings(
         self,

@@ -8,7 +8,7 @@ from lmspn.text.words import Words, parts_of, plain, split_marks
 def dressed(target: Words, labels: Sequence[str], all_capitals: bool) -> Words | None:
     """`target` in the case and punctuation of the labels that it replaces.
 
-    None if that would lose punctuation. Words that stay at either end are left as they are.
+    None if that would lose more than a comma. Words that stay at either end are left as they are.
     """
     labels, head, tail = tuple(labels), 0, 0
     source, most = plain(labels), min(len(labels), len(target))
@@ -18,7 +18,7 @@ def dressed(target: Words, labels: Sequence[str], all_capitals: bool) -> Words |
         tail += 1
     old, new = labels[head : len(labels) - tail], list(target[head : len(target) - tail])
     marks = [mark for label in old for mark in parts_of(label)[::2]] or ["", ""]
-    if any(marks[1:-1]) or (not new and (marks[0] or marks[-1] not in ("", ","))):
+    if set(marks[1:-1]) - {"", ","} or (not new and (marks[0] or marks[-1] not in ("", ","))):
         return None
     text = "".join(old)
     if all_capitals or (text.isupper() and sum(map(str.isalpha, text)) > 1):

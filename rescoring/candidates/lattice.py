@@ -1,8 +1,8 @@
 """A list as a lattice with more paths, and the best of those as a longer list."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -11,9 +11,8 @@ from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
 from lmspn.arrays import Floats, Ints
+from lmspn.text.sentences import END
 from lmspn.text.words import NO_WORD, Words, parts_of
-from rescoring.candidates.dressing import dressed
-from rescoring.candidates.edits import EDGE, MAX_SOURCE_WORDS, Edits
 from rescoring.data.graph import Graph
 from rescoring.data.ranking import Ranking, Terms
 from rescoring.data.results import Change, RescoredLattice, Widened
@@ -31,18 +30,17 @@ SOURCES = {
         "correction_certainty",  # the share of the hypotheses that have the word replaced
         "correction_known",  # a model knows that word
     ),
+    "glossary": ("glossary_spellings", "glossary_odds"),
 }
 SUPPORT = "correction_support"  # ln of the share of the hypotheses that agree, slot by slot
-RISK = "correction_risk"  # the mean edit distance to the list's hypotheses; no arc has it
-TERMS = (SUPPORT, RISK, *(term for terms in SOURCES.values() for term in terms))
+# No arc has these two: the word edits to the list's hypotheses, on average, and to its first.
+RISK, CHANGED = "correction_risk", "correction_changed"
+TERMS = (SUPPORT, RISK, CHANGED, RECOMBINED, *SOURCES["edit"], *SOURCES["spelling"])
 
 MAX_HYPOTHESES = 50  # of a list, that the lattice is made from
 
-# For a plain word, offers of ((letter odds, distance, whether it is known), its replacement).
-Respellings = Mapping[str, Sequence[tuple[tuple[float, float, float], Words]]]
 
-
-class _Link(NamedTuple):
+class Link(NamedTuple):
     """Some words between two nodes."""
 
     src: int
@@ -52,6 +50,12 @@ class _Link(NamedTuple):
     choices: tuple[int, ...] = ()  # the slots' choices whose scores it carries
     source: str = "hypothesis"
     values: tuple[float, ...] = ()  # of the source's terms
+
+
+def joined(links: Sequence[Link]) -> Link:
+    heard = tuple(word for link in links for word in link.heard)
+    choices = tuple(choice for link in links for choice in link.choices)
+    return Link(links[0].src, links[-1].dst, heard, heard, choices)
 
 
 def _slots(hypotheses: Sequence[Words]) -> list[list[Words]]:
@@ -69,24 +73,34 @@ def _slots(hypotheses: Sequence[Words]) -> list[list[Words]]:
 
 
 class ListLattice:
-    def __init__(self, nbest: NBest, listed: Terms, ranking: Ranking, recombine: bool) -> None:
-        """`listed` has the hypotheses' terms that no model can give."""
+    def __init__(
+        self, nbest: NBest, listed: Terms, ranking: Ranking, columns: Sequence[str]
+    ) -> None:
+        """`listed` has the hypotheses' terms that no model can give; offers fill the `columns`."""
+        recombine = bool(ranking.weight(RECOMBINED))
         self.nbest, self.ranking, texts = nbest, ranking, list(map(tuple, nbest.hypotheses))
-        possible = np.flatnonzero(np.isfinite(listed.acoustic + listed.first_lm))[:MAX_HYPOTHESES]
+        possible = np.flatnonzero(np.isfinite(listed["acoustic"] + listed["first_lm"]))[
+            :MAX_HYPOTHESES
+        ]
         rows = possible.tolist() or [0]
         self._row_of = {texts[row]: row for row in reversed(rows)}
         slots = _slots([texts[row] for row in rows])
         varied = [n for n, slot in enumerate(slots) if slot.count(slot[0]) < len(slot)]
-        shares = [[slots[n].count(words) / len(rows) for words in slots[n]] for n in varied]
-        support = np.log(np.reshape(shares, (-1, len(rows)))).sum(0)
-        self._listed = listed.plus(**{SUPPORT: np.full(len(texts), support.min())})
-        self._listed[SUPPORT][rows] = support
+        self._listed = listed
+        if SUPPORT in columns:
+            shares = [[slots[n].count(words) / len(rows) for words in slots[n]] for n in varied]
+            support = np.log(np.reshape(shares, (-1, len(rows)))).sum(0)
+            self._listed = listed.plus(**{SUPPORT: np.full(len(texts), support.min())})
+            self._listed[SUPPORT][rows] = support
+        self._names = list(dict.fromkeys([*self._listed, *columns]))
         self.has_new_paths = recombine and len(varied) > 1
         if varied and not recombine:
             middle = slice(varied[0], varied[-1] + 1)
             slots[middle] = [[sum(pieces, ()) for pieces in zip(*slots[middle], strict=True)]]
 
-        self._links: list[_Link] = []
+        self._links: list[Link] = []
+        self._offers: dict[Link, tuple[float, ...]] = {}
+        self.paths: dict[int, list[Link]] = {row: [] for row in rows}  # of the hypotheses
         self._nodes, users = 1, []  # for each choice but the first's: which hypotheses make it
         for slot in filter(any, slots):
             begin, choices = self._nodes - 1, list(dict.fromkeys(slot))
@@ -98,9 +112,13 @@ class ListLattice:
                     own = (len(users) - 1,)
                 inner = range(self._nodes, self._nodes + max(len(words) - 1, 0))
                 self._nodes += len(inner)
-                for n, (src, dst) in enumerate(pairwise([begin, *inner, end])):
-                    word = words[n : n + 1]
-                    self._links.append(_Link(src, dst, word, word, () if n else own))
+                links = [
+                    Link(src, dst, words[n : n + 1], words[n : n + 1], () if n else own)
+                    for n, (src, dst) in enumerate(pairwise([begin, *inner, end]))
+                ]
+                self._links += links
+                for row, other in zip(rows, slot, strict=True):
+                    self.paths[row] += links if other == words else ()
             self._nodes += 1
         # Each choice's share of the listed scores, by least squares, counted from the first's.
         self._matrix = np.array(list(self._listed.values())).T  # [hypotheses, terms]
@@ -109,51 +127,59 @@ class ListLattice:
         if users:
             self._choices = np.linalg.lstsq(np.array(users, float).T, known - known[0], None)[0]
 
-    def add_candidates(self, edits: Edits | None, respellings: Respellings) -> None:
-        leaving: list[list[_Link]] = [[] for _ in range(self._nodes)]
-        left, right = [EDGE] * self._nodes, [EDGE] * self._nodes  # the likeliest neighbours
+    def spans(self, goes_on: Callable[[str], bool]) -> Iterator[tuple[Link, str]]:
+        """Each word of any path, and each run that it begins, with the plain words as a phrase.
+
+        A run grows by another word while `goes_on` holds for its phrase.
+        """
+
+        def grown(span: Link, phrase: str) -> Iterator[tuple[Link, str]]:
+            for link in self._leaving[span.dst]:
+                longer = joined([span, link])
+                if link.words:
+                    yield from begun(longer, f"{phrase} {parts_of(link.words[0])[1]}")
+                else:
+                    yield from grown(longer, phrase)
+
+        def begun(span: Link, phrase: str) -> Iterator[tuple[Link, str]]:
+            yield span, phrase
+            if goes_on(phrase):
+                yield from grown(span, phrase)
+
+        for link in self._links:
+            if link.words:
+                yield from begun(link, parts_of(link.words[0])[1])
+
+    def neighbours(self, span: Link) -> tuple[str, str]:
+        """The likeliest plain words before and after it; END at an edge."""
+        return self._neighbours[0][span.src], self._neighbours[1][span.dst]
+
+    def offer(self, span: Link, words: Words, source: str, values: tuple[float, ...]) -> None:
+        """`values` are those of the source's terms. An offer made twice counts once."""
+        self._offers.setdefault(span._replace(words=words, source=source), values)
+        self.has_new_paths = True
+
+    @cached_property
+    def _leaving(self) -> list[list[Link]]:
+        leaving: list[list[Link]] = [[] for _ in range(self._nodes)]
         for link in self._links:
             leaving[link.src].append(link)
+        return leaving
+
+    @cached_property
+    def _neighbours(self) -> tuple[list[str], list[str]]:
+        left, right = [END] * self._nodes, [END] * self._nodes
         for link in sorted(self._links, key=lambda link: -link.dst)[::-1]:  # the first's last
             left[link.dst] = parts_of(link.words[0])[1] if link.words else left[link.src]
         for node in reversed(range(self._nodes - 1)):
-            link = leaving[node][0]
+            link = self._leaving[node][0]
             right[node] = parts_of(link.words[0])[1] if link.words else right[link.dst]
-        capitals = " ".join(self.nbest.hypotheses[0]).isupper()
-
-        def add(span: _Link, target: Words, source: str, values: tuple[float, ...]) -> None:
-            if (words := dressed(target, span.heard, capitals)) is not None:
-                self._links.append(span._replace(words=words, source=source, values=values))
-                self.has_new_paths = True
-
-        def spans(span: _Link, phrase: str, edits: Edits) -> Iterator[tuple[_Link, str]]:
-            if phrase in edits.beginnings:
-                yield span, phrase
-                if len(span.heard) < MAX_SOURCE_WORDS:
-                    yield from longer(span, phrase, edits)
-
-        def longer(span: _Link, phrase: str, edits: Edits) -> Iterator[tuple[_Link, str]]:
-            for link in leaving[span.dst]:
-                heard, choices = span.heard + link.words, span.choices + link.choices
-                joined = _Link(span.src, link.dst, heard, heard, choices)
-                if link.words:
-                    yield from spans(joined, f"{phrase} {parts_of(link.words[0])[1]}", edits)
-                else:
-                    yield from longer(joined, phrase, edits)
-
-        for link in [link for link in self._links if link.words]:
-            word = parts_of(link.words[0])[1]
-            for span, phrase in spans(link, word, edits) if edits else ():
-                for odds, target in edits.offers(left[span.src], phrase, right[span.dst]):  # type: ignore[union-attr]
-                    add(span, target, "edit", (1.0, odds))
-            for (odds, distance, is_known), target in respellings.get(word, ()):
-                hypotheses = self.nbest.hypotheses
-                certainty = sum(link.words[0] in words for words in hypotheses) / len(hypotheses)
-                add(link, target, "spelling", (1.0, odds, distance, certainty, is_known))
+        return left, right
 
     def lattice(self) -> RescoredLattice:
         """A link's first arc has its scores."""
-        links = [*self._links, _Link(self._nodes - 1, self._nodes, (), ())]
+        offers = (link._replace(values=values) for link, values in self._offers.items())
+        self._searched = links = [*self._links, *offers, Link(self._nodes - 1, self._nodes, (), ())]
         index, arcs, nodes = {NO_WORD: 0}, [], self._nodes + 1
         for number, link in enumerate(links):
             inner = range(nodes, nodes := nodes + max(len(link.words) - 1, 0))
@@ -165,14 +191,13 @@ class ListLattice:
         assert found is not None
         graph, _, order = found
         self._link_of = link_of[order]
-        self._names = list(dict.fromkeys([*self._listed, *TERMS]))
         self._values = np.zeros((len(links) + 1, len(self._names)))  # the last row stays 0
-        places = {source: self._names.index(terms[0]) for source, terms in SOURCES.items()}
         for row, link in zip(self._values, links, strict=False):
             for choice in link.choices:
                 row[: len(self._first)] += self._choices[choice]
             if link.values:
-                row[places[link.source] : places[link.source] + len(link.values)] = link.values
+                place = self._names.index(SOURCES[link.source][0])
+                row[place : place + len(link.values)] = link.values
         self._values[len(links) - 1, : len(self._first)] = self._first
         terms = Terms(zip(self._names, self._values[self._link_of].T, strict=True))
         nbest = self.nbest
@@ -182,8 +207,9 @@ class ListLattice:
             graph,
             list(index),
             label_of[order],
-            terms.acoustic,
-            terms.first_lm,
+            terms["acoustic"],
+            terms["first_lm"],
+            place=nbest.place,
         )
         result = RescoredLattice.of(lattice, self.ranking)
         result.terms.update(terms)
@@ -191,13 +217,12 @@ class ListLattice:
 
     def widened(self, paths: Sequence[Ints]) -> Widened:
         """The list, and after it those of these paths (of the lattice's arcs) that are new."""
-        nbest, count = self.nbest, len(self._listed)
-        names = list(dict.fromkeys([*self._listed, *TERMS]))
+        nbest, count, names = self.nbest, len(self._listed), self._names
         hypotheses, traces = list(nbest.hypotheses), []
         rows: list[Floats] = [np.pad(self._matrix, ((0, 0), (0, len(names) - count)))]
         for path in paths:
             numbers = self._link_of[path]
-            links = [self._links[number] for number in numbers[:-1].tolist() if number >= 0]
+            links = [self._searched[number] for number in numbers[:-1].tolist() if number >= 0]
             row = self._row_of.get(tuple(word for link in links for word in link.heard))
             if row is not None and not any(link.values for link in links):
                 continue
@@ -210,9 +235,11 @@ class ListLattice:
             hypotheses.append([word for link in links for word in link.words])
             traces.append(links)
         terms = Terms(zip(names, np.concatenate(rows).T, strict=True))
-        voters = Counter(map(tuple, nbest.hypotheses[:MAX_HYPOTHESES]))
-        distances = cdist(hypotheses, list(voters), scorer=Levenshtein.distance)
-        terms[RISK] = distances @ np.array(list(voters.values())) / voters.total()
+        if RISK in names:
+            voters = Counter(map(tuple, nbest.hypotheses[:MAX_HYPOTHESES]))
+            distances = cdist(hypotheses, list(voters), scorer=Levenshtein.distance)
+            terms[RISK] = distances @ np.array(list(voters.values())) / voters.total()
+            terms[CHANGED] = distances[:, 0].astype(float)
         changes = partial(_changes, nbest.hypotheses, traces)
         return Widened(
             nbest.id,
@@ -229,10 +256,10 @@ class ListLattice:
         )
 
 
-def _changes(listed: list[list[str]], traces: list[list[_Link]], row: int) -> list[Change]:
+def _changes(listed: list[list[str]], traces: list[list[Link]], row: int) -> list[Change]:
     """From the first hypothesis to the words heard, and from those to the row's words."""
     if row < len(listed):
-        links = [_Link(0, 0, (word,), (word,)) for word in listed[row]]
+        links = [Link(0, 0, (word,), (word,)) for word in listed[row]]
     else:
         links = traces[row - len(listed)]
     if [word for link in links for word in link.words] == listed[0]:  # they undo each other

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 
 from lmspn.arrays import batched
-from rescoring.candidates.lattice import RECOMBINED, ListLattice
+from rescoring.candidates.lattice import ListLattice
 from rescoring.data.results import RescoredLattice, RescoredList, Widened
 
 NEW_PATHS = 10  # of each lattice, that every term then scores
@@ -33,9 +33,8 @@ def widen(
     search: Search,
 ) -> list[Widened]:
     """`lists` have their weights, and the terms that only a list gives. `search` adds the rest."""
-    lattices = [
-        ListLattice(x.input, x.terms, x.ranking, bool(x.ranking.weight(RECOMBINED))) for x in lists
-    ]
+    columns = [name for proposer in proposers for name in proposer.terms]
+    lattices = [ListLattice(x.input, x.terms, x.ranking, columns) for x in lists]
     for proposer in proposers:
         proposer.propose(lattices, recordings)
     tasks = ((n, lattice.lattice()) for n, lattice in enumerate(lattices) if lattice.has_new_paths)
