@@ -8,11 +8,13 @@ from typing import Any
 
 import click
 
+import rescoring
 from lmspn.cli.common import INPUT, MODEL, MODELS, Number, Section, options
 from lmspn.cli.models import model_options
 from lmspn.errors import LmspnError
 from rescoring.data.ranking import FORMULA_WEIGHTS
 from rescoring.data.utterance import Utterance
+from rescoring.data.votes import Combination
 from rescoring.engine.context import RecordingOf, recording_in_id
 from rescoring.engine.files import Files
 from rescoring.engine.rescorer import Rescorer
@@ -55,6 +57,11 @@ job_options = options(
         type=INPUT,
         help="A glossary: names and terms to get right, one a line. In a folder, ID.txt is the "
         "glossary of the recording or utterance ID.",
+    ),
+    click.option(
+        "--combine",
+        is_flag=True,
+        help="Each INPUT is another recogniser's output for the same speech: vote among them.",
     ),
     click.option("--cer", is_flag=True, help="Count errors in characters, not words."),
     click.option("--case-sensitive", is_flag=True, help="Count a wrong letter case as an error."),
@@ -129,6 +136,13 @@ job_options = options(
     KALDI.option("--old-lm", type=MODEL, help="The LM to subtract from the graph costs."),
     KALDI.option("--old-lm-removed", is_flag=True, help="It has been subtracted already."),
     KALDI.option(
+        "--frame-shift",
+        type=Number(0, min_open=True),
+        default=0.01,
+        show_default=True,
+        help="Seconds in a frame of an alignment; 0.03 for chain models.",
+    ),
+    KALDI.option(
         "--segments",
         type=INPUT,
         help="`utt-id recording-id` lines.  [default: the input's own recordings, else the id up "
@@ -160,11 +174,19 @@ class Job(SimpleNamespace):
             return None
         return References(self.ref, self.cer, case_sensitive=self.case_sensitive)
 
-    def read(self, **more: Any) -> Iterator[Utterance]:
+    @property
+    def reading(self) -> dict[str, Any]:
+        """The options of `rescoring.read`."""
+        own = {"format": self.format, "words": self.symbols, "manifest": self.manifest}
+        return own | {"frame_shift": self.frame_shift}
+
+    def read(self, combination: Combination | None) -> Iterator[Utterance]:
         """Reads the first utterance at once, so that bad input is refused before models load."""
-        utterances = inputs.read(
-            *self.paths, format=self.format, words=self.symbols, manifest=self.manifest, **more
-        )
+        utterances: Iterator[Utterance]
+        if self.combine:
+            utterances = iter(rescoring.combine(*self.paths, weights=combination, **self.reading))
+        else:
+            utterances = inputs.read(*self.paths, **self.reading)
         if self.references:
             utterances = self.references.matched(
                 utterances, self.recording_of if self.segments else None

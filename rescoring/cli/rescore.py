@@ -11,9 +11,9 @@ from typing import Any
 import click
 from tqdm import tqdm
 
-from lmspn.cli.common import INPUT, Command, Number, Section
+from lmspn.cli.common import INPUT, Command, Section
 from lmspn.files import write_atomically
-from rescoring.cli.options import INPUTS, KALDI, WEIGHTS, Job, job_options
+from rescoring.cli.options import INPUTS, WEIGHTS, Job, job_options
 from rescoring.data.utterance import Utterance
 from rescoring.engine.context import recording
 from rescoring.engine.weights_file import WeightsFile
@@ -63,13 +63,6 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int,
 @INPUTS.option(
     "--shard", default="1/1", metavar="I/N", callback=_parse_shard, help="Do part I of N."
 )
-@KALDI.option(
-    "--frame-shift",
-    type=Number(0, min_open=True),
-    default=0.01,
-    show_default=True,
-    help="Seconds in a frame of an alignment; 0.03 for chain models.",
-)
 def main(**options: Any) -> None:
     """Find better transcripts in what a speech recogniser wrote. An INPUT is a file, a folder or -.
 
@@ -97,7 +90,7 @@ def main(**options: Any) -> None:
     with writing as out, write_atomically(job.report or os.devnull) as report_file:
         in_context = job.carry_context or stored.in_context
         unit = partial(recording, job.recording_of) if in_context else attrgetter("id")
-        utterances = out.checked(job.read(frame_shift=job.frame_shift))
+        utterances = out.checked(job.read(stored.combination))
         utterances = _shard(chain([next(utterances)], utterances), job.shard, unit)
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale
             stored = replace(stored, is_automatic=False)

@@ -8,6 +8,7 @@ from lmspn.cli.common import INPUT, MODELS, Command
 from lmspn.files import write_atomically
 from rescoring.cli.options import Job, job_options
 from rescoring.engine.weights_file import WeightsFile
+from rescoring.tuning.combination import learn_combination
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.tuner import tune_rescorer
 
@@ -33,8 +34,13 @@ def main(**options: Any) -> None:
         raise click.UsageError("--tune-spn-weight needs --spn and --kn5, and no --spn-weight.")
     assert job.references
     with write_atomically(job.output) as file:
-        dev = DevSet(list(job.read()), job.references, job.recording_of, job.carry_context)
-        rescorer = job.rescorer(job.overriding(WeightsFile()))
+        combination = None
+        if job.combine:
+            combination = learn_combination(job.paths, job.references, **job.reading)
+        dev = DevSet(
+            list(job.read(combination)), job.references, job.recording_of, job.carry_context
+        )
+        rescorer = job.rescorer(job.overriding(WeightsFile(combination=combination)))
         stored = tune_rescorer(dev, rescorer, job.tune_spn_weight, job.corrections)
         if not stored.weights.keep_first_pass:
             stored = replace(stored, files=job.files)

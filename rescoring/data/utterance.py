@@ -234,7 +234,9 @@ class Lattice:
         return NBest.of(self.id, self.source, [row])
 
     def words_on(self, arcs: Ints) -> list[str]:
-        return [self.words[word] for word in self.word[arcs].tolist() if word]
+        arcs = arcs[self.word[arcs] != 0]
+        words = [self.words[word] for word in self.word[arcs].tolist()]
+        return self.votes.joined(words, arcs) if self.votes else words
 
 
 Utterance = NBest | Lattice

@@ -1,4 +1,8 @@
-"""Weights that need no references: each utterance shows how far to trust the models on it."""
+"""Weights that need no references: each utterance shows how far to trust the models on it.
+
+A recogniser has already charged for each word's frequency, and a model from elsewhere knows little
+more than that. So a model adds only its gain over its baseline, as far as that gain is large here.
+"""
 
 import numpy as np
 
@@ -6,39 +10,40 @@ from lmspn.arrays import Floats
 from rescoring.data.ranking import Ranking, Terms
 from rescoring.data.utterance import FirstPass, NBest
 from rescoring.engine.weighing import Weighing
-from rescoring.terms.head_start import posteriors
+from rescoring.terms.words import WORD_BONUS
 
-# A model's fit is (its gain + _PRIOR_GAIN) / (the words + _PRIOR_WORDS), in nats a word.
-_PRIOR_GAIN = 8.0
-_PRIOR_WORDS = 11.0
-_BEST_FIT = 1.25
-_TRUST = 0.4  # of the gain, at a fit of 1
+_PRIOR_WORDS = 15.0  # imagined ones, so that a short utterance does not sway its weights far
+_BEST_FIT = 1.25  # a fit is a model's gain in nats a word; those imagined words gain 1
+_TRUST = 0.4  # in the gain, at a fit of 1
+_KEPT_PER_NAT = 1.5  # of the old LM, for each nat a word by which it beats the new one
 
 
-def frequency_name(model: str) -> str:
-    return "frequency" if model == "new_lm" else f"frequency_{model}"
+def baseline_name(model: str) -> str:
+    return "baseline" if model == "new_lm" else f"baseline_{model}"
 
 
 def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: Floats) -> Ranking:
     """`terms` and `lengths` are those of the recogniser's own hypotheses."""
-    source, default = nbest.source, weighing.ranking(nbest.source)
-    shares = posteriors(nbest)
-    words = shares @ lengths + _PRIOR_WORDS
-    old = shares @ terms["old_lm"]
-    weights, fits = {}, []
+    kind, default = nbest.source.first_pass, weighing.ranking(nbest.source)
+    posterior = np.exp(nbest.own_scores - nbest.own_scores.max())
+    posterior /= posterior.sum()
+    words, fits, weights = float(posterior @ lengths), {}, {}
     for name in weighing.models:
-        gain = shares @ (terms[name] - terms[frequency_name(name)])
-        fits.append(min(max((gain + _PRIOR_GAIN) / words, 0.0), _BEST_FIT))
-    if source.first_pass.has_lm and terms["first_lm"].any():
+        gain = float(posterior @ (terms[name] - terms[baseline_name(name)])) - WORD_BONUS * words
+        fits[name] = min(max((gain + _PRIOR_WORDS) / (words + _PRIOR_WORDS), 0.0), _BEST_FIT)
+    shares = {name: default.weight(name) for name in weighing.models}
+
+    if kind.has_lm and (kind is FirstPass.GRAPH or nbest.lm.any()):
         if "old_lm_weight" not in weighing.given:
-            new = sum(default.weight(name) * shares @ terms[name] for name in weighing.models)
-            kept = min(max(float((old - new) / words), 0.0), 1.0)
-            weights = {name: default.weight(name) * (1 - kept) for name in weighing.models}
+            new = sum(share * terms[name] for name, share in shares.items())
+            lead = float(posterior @ (terms["old_lm"] - new)) / (words + _PRIOR_WORDS)
+            kept = min(max(_KEPT_PER_NAT * lead, 0.0), 1.0)
+            weights = {name: share * (1 - kept) for name, share in shares.items()}
             weights |= {"new_lm": default.new_lm, "old_lm_weight": kept}
-    elif source.first_pass not in (FirstPass.NO_LM, FirstPass.GRAPH):
-        most = default.lm_scale if source.first_pass is FirstPass.VOTES else _TRUST * default.unit
-        for name, fit in zip(weighing.models, fits, strict=True):
-            trust = most * fit**2 / (default.lm_scale or 1) * nbest.has_scores
-            weights[name] = trust * default.weight(name)
-            weights[frequency_name(name)] = -weights[name]
-    return default.with_weights(weights, fit=float(np.max(fits)))
+    elif kind is not FirstPass.NO_LM:  # where any language model is better than none
+        most = 1.0 if kind is FirstPass.VOTES else default.in_nats(_TRUST)
+        weights = {"frequency": weighing.given.get("frequency", 0.0)}
+        for name, share in shares.items():
+            weights[name] = share * most * fits[name] ** 2 * nbest.has_scores
+            weights[baseline_name(name)] = -weights[name]
+    return default.with_weights(weights, fit=max(fits.values()))

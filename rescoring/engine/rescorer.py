@@ -12,7 +12,7 @@ from lmspn.loading import load
 from lmspn.mixture import Mixture
 from rescoring.data.results import Hypothesis, Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, Lattice, Source, Utterance
-from rescoring.engine.automatic import frequency_name
+from rescoring.engine.automatic import baseline_name
 from rescoring.engine.context import RecordingOf, recording_in_id
 from rescoring.engine.files import Files
 from rescoring.engine.fingerprints import matched
@@ -155,7 +155,7 @@ class Rescorer:
         terms |= {name: make(mixture) for name, make in BUILT_IN.items() if not keeps} | given
         if self.is_automatic and (self.has_model or "boost" in given):
             terms |= {name: term.untuned() for name, term in given.items()}
-            terms |= {frequency_name(name): term.frequency for name, term in given.items()}
+            terms |= {baseline_name(name): term.baseline for name, term in terms.items() if term}
             terms["head_start"] = HeadStart()
         self.terms = {name: term for name, term in terms.items() if term}
         proposers = (corrector, *(term.proposer for term in self.terms.values()))

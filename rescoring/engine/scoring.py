@@ -3,22 +3,22 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from functools import lru_cache
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from lmspn.text.words import spoken, units
+from lmspn.text.words import spoken
 from rescoring.candidates.widening import widen
 from rescoring.data.ranking import FORMULA_TERMS, Ranking, Terms
 from rescoring.data.results import RescoredLattice, RescoredList, Widened
 from rescoring.data.utterance import Lattice, NBest
-from rescoring.engine.automatic import automatic_ranking, frequency_name
+from rescoring.engine.automatic import automatic_ranking, baseline_name
 from rescoring.engine.search import MERGE_WORDS
 from rescoring.terms.model import StateTerm
 from rescoring.terms.old_lm import OldLm
 from rescoring.terms.spelling import Coverage
 from rescoring.terms.term import Batch, Readers, Scope, Term
+from rescoring.terms.words import length_of
 
 if TYPE_CHECKING:
     from rescoring.engine.rescorer import Rescorer
@@ -62,9 +62,9 @@ class Scoring:
         wanted = self.terms_under(set(rankings))
         wanted = {name: term for name, term in wanted.items() if term.scope in scopes}
         if is_automatic := rescorer.is_automatic and self._weighing.models and not is_widened:
-            needed = ["old_lm", *self._weighing.models, *map(frequency_name, self._weighing.models)]
+            needed = ["old_lm", *self._weighing.models, *map(baseline_name, self._weighing.models)]
             wanted |= {name: rescorer.terms[name] for name in needed}
-            lengths = batch.sums(batch.at_positions(_length))
+            lengths = batch.sums(batch.at_positions(length_of))
         terms |= {name: term.of_lists(batch) for name, term in wanted.items()}
 
         tokens = batch.tokens.get(rescorer.mixture) if rescorer.mixture else None
@@ -191,9 +191,3 @@ class Scoring:
         if (subject := message[:30]) not in self._said:
             self._said.add(subject)
             log.log(level, "%s", message)
-
-
-@lru_cache(maxsize=1 << 18)
-def _length(label: str) -> int:
-    """In words; in a script without spaces, each character is one."""
-    return len(units(label))

@@ -12,7 +12,7 @@ from rescoring.terms.spelling import Coverage
 if TYPE_CHECKING:
     from rescoring.engine.rescorer import Rescorer
 
-_GOOD_FIT, _FAIR_FIT = 0.8, 0.4
+_GOOD_FIT, _FAIR_FIT = 0.95, 0.7
 _MANY_UNKNOWN = 0.05
 _REMARKS = {
     FirstPass.TOTAL: ", kept whole as the acoustic score",

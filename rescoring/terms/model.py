@@ -17,7 +17,7 @@ from rescoring.data.results import RescoredLattice, TokenScores
 from rescoring.engine.search import MERGE_WORDS, NO_TOKEN, Task, expand
 from rescoring.terms.spelling import Speller, in_own_conventions
 from rescoring.terms.term import Batch, Scope, Term
-from rescoring.terms.words import WordTerm
+from rescoring.terms.words import WordTerm, baseline
 
 # For pruning, where the input has no LM score: a word's ln P, and what history adds to a unigram's.
 _GUESSED_LOGPROB = -5.0
@@ -113,6 +113,7 @@ class ModelTerm(StateTerm):
         super().__init__(in_own_conventions(mixture), self.speller.tokens)
         self.spellers = {name: Speller(part) for name, part in mixture.models.items()}
         self.frequency = WordTerm(self._frequencies)
+        self.baseline = baseline(self.frequency, self.speller)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mixture,)

@@ -6,10 +6,11 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
-from lmspn.text.words import spoken
+from lmspn.text.words import keys_of
+from rescoring.candidates.rarity import rarity_for
 from rescoring.data.utterance import NBest
 from rescoring.terms.term import Batch, Term
-from rescoring.terms.words import WordTerm
+from rescoring.terms.words import WORD_BONUS
 
 TextScorer = Callable[[list[str]], Sequence[float] | Floats]
 
@@ -37,17 +38,27 @@ class Function(Term):
         return scores
 
 
+class _EverydayFrequency(Term):
+    """The baseline of a model of everyday text."""
+
+    def of_lists(self, batch: Batch) -> Floats:
+        scores = []
+        for nbest in batch.lists:
+            rarity = rarity_for([key for word in nbest.first_pass() for key in keys_of(word)])
+            for words in nbest.hypotheses:
+                phrases = filter(None, map(keys_of, words))
+                scores.append(-sum(rarity.of_phrase(x) + WORD_BONUS * len(x) for x in phrases))
+        return np.array(scores, float)
+
+
 class HuggingFace(Term):
     is_model = True
+    baseline = _EverydayFrequency()
 
     def __init__(self, name_or_folder: str, device: str) -> None:
         from rescoring.terms.causal import CausalModel  # imports torch
 
         self._model = CausalModel(name_or_folder, device)
-
-    @property
-    def frequency(self) -> Term:  # type: ignore[override]
-        return WordTerm.each(lambda label: -7.0 * bool(spoken(label)))
 
     def fingerprint(self, probes: Sequence[str]) -> Floats:
         return self._model([[text] for text in probes])

@@ -69,7 +69,7 @@ class Term:
     scope = Scope.SENTENCE
     is_model = False  # untuned, it shares a weight of 1 with the other models
     spellers: Mapping[str, Speller] = MappingProxyType({})  # whose coverage a run counts
-    frequency: "Term | None" = None  # what a model would give the words with no context
+    baseline: "Term | None" = None  # of a model: what the words are worth with no context
     proposer: Proposer | None = None  # of candidates that no hypothesis has
 
     def default_weight(self, ranking: Ranking) -> float:

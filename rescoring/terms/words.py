@@ -2,14 +2,27 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 
 import numpy as np
 
 from lmspn.arrays import Floats
-from lmspn.text.words import spoken
+from lmspn.text.words import spoken, units
 from rescoring.data.results import RescoredLattice
 from rescoring.terms.spelling import Speller
 from rescoring.terms.term import Batch, Scope, Term
+
+# In a baseline, in nats. They keep a model from favouring short texts and unknown words.
+WORD_BONUS = 0.5
+_UNKNOWN_LETTER = 0.5
+
+_REMEMBERED = 1 << 18  # labels
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def length_of(label: str) -> int:
+    """In words; in a script without spaces, each character is one."""
+    return len(units(label))
 
 
 class WordTerm(Term):
@@ -43,3 +56,19 @@ class WordTerm(Term):
 def oov_letters(speller: Speller) -> WordTerm:
     """With only a flat cost for an unknown word, gluing two into one would pay."""
     return WordTerm.each(lambda x: speller.is_oov(x) and sum(map(str.isalnum, spoken(x) or "")))
+
+
+def baseline(frequency: WordTerm, speller: Speller) -> WordTerm:
+    letters = oov_letters(speller)
+    known: dict[str, float] = {}
+
+    def of_labels(labels: Sequence[str]) -> Floats:
+        nonlocal known
+        own = known = known if len(known) < _REMEMBERED else {}  # another thread may replace it
+        if new := [label for label in labels if label not in own]:
+            values = frequency.of_labels(new) + _UNKNOWN_LETTER * letters.of_labels(new)
+            values -= WORD_BONUS * np.array(list(map(length_of, new)))
+            own.update(zip(new, values.tolist(), strict=True))
+        return np.array([own[label] for label in labels])
+
+    return WordTerm(of_labels)

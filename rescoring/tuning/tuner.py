@@ -1,22 +1,31 @@
 """One tuning run: shares, weights and corrections, then the file that records them."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
 
 import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
+from lmspn.files import PathLike
+from lmspn.lm import LanguageModel
 from lmspn.loading import with_spn_weight
 from lmspn.mixture import Mixture, best_shares
+from rescoring.candidates.combination import combine as combined
 from rescoring.data.ranking import Ranking
 from rescoring.data.results import Rescored
+from rescoring.engine.context import RecordingOf
 from rescoring.engine.fingerprints import fingerprints
 from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.weights import Weights
 from rescoring.engine.weights_file import WeightsFile
+from rescoring.evaluation.wer import References
+from rescoring.formats.inputs import Utterances, utterances_of
 from rescoring.terms.sentences import Remembered
 from rescoring.terms.term import Scope
+from rescoring.tuning.combination import learn_combination
 from rescoring.tuning.corrections import learn_corrections
 from rescoring.tuning.dev_set import DevSet, fingerprint
 from rescoring.tuning.search import Outcome, search
@@ -25,6 +34,35 @@ from rescoring.tuning.search import Outcome, search
 _CAUTION, _CAUTION_IF_FEW, _FEW = 2.0, 3.0, 200
 
 log = logging.getLogger(__name__)
+
+
+def tune(
+    model: LanguageModel | None,
+    utterances: Utterances | Sequence[Utterances],
+    references: PathLike | Mapping[str, str],
+    weights: Weights | None = None,
+    *,
+    recording_of: RecordingOf | None = None,
+    corrections: bool = False,
+    combine: bool = False,
+    cer: bool = False,
+    case_sensitive: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """What lmspn-tune writes, for a Rescorer with the same `model` and `options`.
+
+    With `combine`, `utterances` has those of each system. `weights` are held fixed.
+    `recording_of` carries context, as in `rescore_in_context`.
+    """
+    texts = References(references, cer, case_sensitive=case_sensitive)
+    stored = WeightsFile.of(weights)
+    if combine:
+        systems = cast(Sequence[Utterances], utterances)
+        stored = replace(stored, combination=learn_combination(systems, texts))
+        utterances = combined(*systems, weights=stored.combination)
+    heard = list(texts.matched(utterances_of(cast(Utterances, utterances))))
+    dev = DevSet(heard, texts, recording_of, bool(recording_of))
+    return tune_rescorer(dev, Rescorer(model, stored, **options), corrections=corrections).content()
 
 
 def tune_rescorer(
@@ -37,6 +75,7 @@ def tune_rescorer(
             "lmspn-rescore --output-format nbest."
         )
     fixed, spn_weight, base = rescorer.weights, rescorer.stored.spn_weight, rescorer.base
+    combination = rescorer.stored.combination
     if rescorer.old_lm == "removed":
         fixed = fixed.with_weights({"old_lm_weight": 0.0} | fixed.given())
     elif rescorer.replaces_graph_cost(dev.source):
@@ -83,6 +122,7 @@ def tune_rescorer(
         shares=base.shares if base and len(base.models) > 1 else {},
         corrections=corrector if helps else None,
         in_context=helps and dev.in_context and dev.names_own_recordings,
+        combination=combination,
     )
 
 
