@@ -232,7 +232,7 @@ def test_a_nemo_result_is_never_its_reference():
     path = saved(line | {"pred_text": "a"})
     assert (references(path), results(path), best(path)) == ({"u": "a b"}, {"u": "a"}, {"u": "a"})
     assert "at most a reference" in refusal("rescore", saved(line))
-    with pytest.raises(LmspnError, match="v has no hypotheses"):
+    with pytest.raises(LmspnError, match="v: no hypotheses"):
         results(saved(line | {"pred_text": "a"}, line | {"audio_filepath": "v.wav"}))
 
 

@@ -38,7 +38,7 @@ def binary():
 def test_rescored_lattices_read_back_with_their_new_scores(format, spns, kn5):
     archive = write("lat", "".join(random_lattice(seed)[0] for seed in range(12)))
     words = ["--words", write("words.txt", SYMBOLS)]
-    job = [archive, *words, "--spn", spns["deep"], "--old-lm", kn5]
+    job = [archive, *words, "--spn", spns["deep"], "--old-lm", kn5, "--lm-scale", 10]
     run("rescore", *job, "--output-format", format, "-o", "out.gz")
     assert scores("out.gz", *words) == pytest.approx(scores(*job), abs=1e-3)
 

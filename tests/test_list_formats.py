@@ -2,16 +2,23 @@
 
 import json
 import math
+import re
 
 import pytest
 
 import rescoring
-from tests.helpers import LN10, best, hypotheses, refusal, run, write
+from tests.helpers import LN10, best, hypotheses, invoke, refusal, run, transcripts, write
 
 
 def read(*arguments):
     rows = hypotheses(*arguments, "--lm-scale", 0)
     return [(r["id"], r["text"], round(r["acoustic"], 4), round(r["first_lm"], 4)) for r in rows]
+
+
+def skipping(path, cause):
+    result = invoke("rescore", path, "--output-format", "text")
+    assert result.exit_code == 1 and cause in result.stderr
+    return transcripts(result.stdout)
 
 
 def test_espnet_ranks_are_in_numeric_order_and_may_lack_an_utterance():
@@ -35,7 +42,8 @@ def test_kaldi_tables_lose_only_their_last_dash(toy):
         ("sw-A-12", "b", -1, -5),
         ("sw-A-12", "", -1, -4),
     ]
-    assert hypotheses("d", *words, "--kn5", toy, "--old-lm", toy)[0]["lm"] == pytest.approx(-3.763)
+    first = hypotheses("d", *words, "--kn5", toy, "--old-lm", toy, "--lm-scale", 10)[0]
+    assert first["lm"] == pytest.approx(-3.763)
     assert "--words" in refusal("rescore", "d", "--kn5", toy, "--old-lm", toy)
 
 
@@ -129,7 +137,7 @@ def test_a_spreadsheets_quotes_are_not_words():
     assert best(write("n", 'u\t-1\t-2\t"well, ""a"" b"\nv\t-1\t-2\tc\n'))["u"] == 'well, "a" b'
     assert best(write("n", '"u"\t"-1"\t"-2"\t"a b"\n')) == {"u": "a b"}
     assert best(write("n", 'u\t-1\t-2\t"a b"\n')) == {"u": '"a b"'}
-    assert "sum" in run("rescore", write("n", "u\t-1\t-2\ta\nTotal\t-1\t-2\t\n")).stderr
+    assert best(write("n", "u\t-1\t-2\ta\nTotal\t-1\t-2\t\n")) == {"u": "a"}
 
 
 def test_words_may_be_numbers():
@@ -146,7 +154,7 @@ def test_joined_lists_and_impossible_hypotheses():
     }
 
 
-@pytest.mark.parametrize("format", ["nbest", "jsonl", "slf", "kaldi-text"])
+@pytest.mark.parametrize("format", ["nbest", "jsonl", "trn", "slf", "kaldi-text"])
 @pytest.mark.parametrize("ids", [["#12", "b"], ["#"], ["7", "N=3"]])
 def test_what_we_write_we_read(format, ids):
     scored = [["it was", -1], ["at", -math.inf], ["is", -2]]
@@ -162,9 +170,52 @@ def test_a_missing_job_is_reported():
     write("esp/logdir/keys.2.scp", "v v.wav\n")
     write("esp/logdir/output.1/1best_recog/text", "#1 a\n")
     write("esp/logdir/output.1/1best_recog/score", "#1 -1\n")
-    assert "lat.2.gz is missing" in run("rescore", "dec").stderr
-    assert "output.2 is missing" in run("rescore", "esp").stderr
-    assert best("esp") == {"#1": "a"}
+    assert skipping("dec", "lat.2.gz is missing") == {"u1": "a", "u3": "a"}
+    assert skipping("esp", "output.2 is missing") == {"#1": "a"}
+    write("esp/logdir/output.2/1best_recog/text", "")
+    write("esp/logdir/output.2/1best_recog/score", "")
+    assert skipping("esp", "lacks 1 of the utterances, such as v") == {"#1": "a"}
+
+
+SLF_LINKS = "N=3 L=3\nI=0\nI=1\nI=2\nJ=0 S=0 E=1 W=a\nJ=1 S=1 E=2 W=b\nJ=2 S={} E={} W=c a=-1\n"
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "cause"),
+    [
+        ("bad.slf", SLF_LINKS.format(1, 1), "utterance bad: the lattice has a cycle"),
+        ("bad.slf", SLF_LINKS.format(2, 0), "utterance bad: the lattice has a cycle"),
+        ("bad.txt", "bad\n0 1 a\n1 0 b\n1\n\n", "utterance bad: the lattice has a cycle"),
+        ("bad.txt", "\n", "the file is empty"),
+        ("more/v.txt", "v -1 a\n", "more is not read"),
+    ],
+)
+def test_a_run_goes_on_past_what_it_skips(name, content, cause):
+    write("d/good.slf", SLF_LINKS.format(0, 2))
+    write(f"d/{name}", content)
+    assert skipping("d", cause) == {"good": "a b"}
+
+
+@pytest.mark.parametrize(
+    ("head", "row"), [("u\n", "0 1 a\n"), ("N=2 L=1\n", "J=0 S=0 E=1\n"), ("V=1\n", "I=0\n")]
+)
+def test_a_lattice_is_refused_as_soon_as_its_count_is_passed(monkeypatch, head, row):
+    monkeypatch.setattr("rescoring.formats.kaldi_read.MAX_INPUT_ARCS", 1500)
+    path = write("big", (head + row * 1501).encode() + b"\xff\n")  # never reached
+    assert re.search("arcs. Prune|than the header claims", refusal("rescore", path))
+
+
+def test_wenet_lists():
+    path = write(
+        "r", "wav a\ncandidate -2.4 x y\ncandidate -2.9 x\nwav quiet\nwav b\ncandidate -1 z\n"
+    )
+    expected = [("a", "x y", -2.4, 0), ("a", "x", -2.9, 0), ("quiet", "", 0, 0), ("b", "z", -1, 0)]
+    assert read(path) == expected
+
+
+def test_an_id_may_start_with_a_hash():
+    path = write("n", "# run 2\n#id score text\n#1 -1 a\n#two -1.5 b\nu3 -1 c\n")
+    assert best(path) == {"#1": "a", "#two": "b", "u3": "c"}
 
 
 @pytest.mark.parametrize(

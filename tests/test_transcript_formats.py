@@ -52,6 +52,15 @@ def test_a_ctm_has_an_utterance_for_each_channel():
     assert first.timed == [TimedWord("a", 0.5, 0.75), TimedWord("b", 2.0, 2.5, 0.9)]
 
 
+def test_icefall_has_both_sides():
+    lines = ["ref=['A', \"DIDN'T\"]", "hyp=['A']", "timestamp_hyp=[(0.5, 0.9)]"]
+    path = write("recogs", "".join(f"u:\t{line}\n" for line in lines) + "v:\tref=[]\nv:\thyp=b c\n")
+    assert texts(path) == {"u": "A", "v": "b c"}
+    assert texts(path, references=True) == {"u": "A DIDN'T", "v": ""}
+    assert next(rescoring.read(path)).timed == [TimedWord("A", 0.5, 0.9)]
+    assert "no `hyp=`" in refusal("rescore", write("refs", f"u:\t{lines[0]}\n"))
+
+
 def test_python_callers_may_give_a_mapping():
     given = {"u": "a b", 7: [("a", -1), ("b", -2)], "quiet": []}
     found = {u.id: (u.hypotheses, u.acoustic.tolist()) for u in utterances_of(given)}

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
-from lmspn.errors import LmspnError
+from lmspn.errors import LmspnError, skip
 from lmspn.files import natural_order
 from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.formats.fields import (
@@ -13,7 +13,7 @@ from rescoring.formats.fields import (
     parse_score,
     read_table,
     same_keys,
-    warn_of_missing_jobs,
+    skip_missing_jobs,
 )
 from rescoring.formats.reading import File, Format, Placed, Reading
 
@@ -46,6 +46,15 @@ def _read_jobs(jobs: list[list[Path]]) -> Iterator[NBest]:
                 place, score = scores[id]
                 value = tensor[1] if (tensor := _TENSOR.fullmatch(score)) else score
                 rows.setdefault(id, []).append((text.split(), parse_score(value, place), 0.0))
+            if rank == ranks[0]:
+                chosen = set(texts) if rank.name == "1best_recog" else set()
+        # Without its first rank, a list has lost the recogniser's choice.
+        keys = ranks[0].parent.parent / f"keys{ranks[0].parent.suffix}.scp"
+        if lacking := {*rows, *(read_table(keys) if keys.is_file() else ())} - chosen:
+            skip(
+                f"{ranks[0].parent}: 1best_recog lacks {len(lacking)} of the utterances, such as "
+                f"{min(lacking)}. Decode this job again."
+            )
         for id, hypotheses in rows.items():
             yield NBest.of(id, Source(FirstPass.TOTAL), hypotheses).as_ranked()
 
@@ -53,10 +62,10 @@ def _read_jobs(jobs: list[list[Path]]) -> Iterator[NBest]:
 def _read_folder(folder: Path, reading: Reading) -> Placed | None:
     if not (jobs := _rank_folders(folder)):
         return None
-    reading.announce("espnet")
+    reading.announce("format espnet")
     if found := _job_numbers(ranks[0].parent for ranks in jobs if ranks[0].parent != folder):
         logdir = jobs[0][0].parent.parent
-        warn_of_missing_jobs(logdir, "output.{}", found, _job_numbers(logdir.iterdir()))
+        skip_missing_jobs(logdir, "output.{}", found, _job_numbers(logdir.iterdir()))
     return ((folder, nbest) for nbest in _read_jobs(jobs))
 
 

@@ -4,12 +4,13 @@ import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
-from lmspn.errors import LmspnError
+from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike, read_lines
 from lmspn.text.words import is_silent
 from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Place, Source, TimedWord
@@ -25,19 +26,37 @@ _RESPELT_SCORE = re.compile(r"-\d+,(\d{1,2}|\d{4,})|\u2212\d[\d.,]*")
 log = logging.getLogger(__name__)
 
 
+class BadLattice(LmspnError):
+    """One that was read to its end, so that the next can be."""
+
+    @classmethod
+    @contextmanager
+    def raised(cls) -> Iterator[None]:
+        """In place of any refusal."""
+        try:
+            yield
+        except LmspnError as error:
+            raise cls(str(error)) from None
+
+
 class Notes:
     """Says each thing once in a run, however many files and utterances it holds for."""
 
     def __init__(self) -> None:
         self._said: set[str] = set()
+        self.last_skipped = ""
 
-    def say(self, message: str) -> None:
+    def skip(self, message: str) -> None:
+        self.last_skipped = message
+        skip(message)
+
+    def say(self, message: str, is_routine: bool = False) -> None:
         if message not in self._said:
             self._said.add(message)
-            log.info("%s", message)
+            log.log(logging.DEBUG if is_routine else logging.INFO, "%s", message)
 
-    def warn(self, message: str, place: str, once: bool = True) -> None:
-        if not once or message not in self._said:
+    def warn(self, message: str, place: str) -> None:
+        if message not in self._said:
             self._said.add(message)
             log.warning("%s: %s", place, message)
 
@@ -131,14 +150,14 @@ def first_file(folder: Path, *names: str) -> Path | None:
     return next(filter(Path.is_file, paths), None)
 
 
-def warn_of_missing_jobs(folder: Path, name: str, found: set[int], planned: Iterable[int]) -> None:
+def skip_missing_jobs(folder: Path, name: str, found: set[int], planned: Iterable[int]) -> None:
     """Jobs are numbered from 1, up to the highest that was found or planned."""
     last = max([*found, *planned])
     if (missing := last - len(found - {0})) > 0:
         first = next(job for job in range(1, last + 1) if job not in found)
-        log.warning(
-            "%s: %s is missing, so the utterances of %d of %d jobs are not read",
-            *(folder, name.format(first), missing, last),
+        skip(
+            f"{folder}: {name.format(first)} is missing, so the utterances of {missing} of {last} "
+            "jobs are not read. Decode them again."
         )
 
 

@@ -97,6 +97,8 @@ def read(
     if not seen:
         raise LmspnError(
             f"{', '.join(map(str, inputs))}: the input is empty; it has no utterances."
+            if not (cause := reading.notes.last_skipped)
+            else f"no utterances could be read. {cause}"
         )
 
 

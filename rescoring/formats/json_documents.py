@@ -1,17 +1,14 @@
-"""Splits a file into JSON documents, and looks their values up."""
+"""Splits a file into JSON documents."""
 
 import json
-import math
 import re
 from collections.abc import Iterator
-from functools import cache
 from typing import Any
 
 from lmspn.errors import LmspnError
 from rescoring.formats.reading import File
 
 _CONTENT = re.compile(r"\S")
-_CLOCK = re.compile(r"(?:PT)?(?:([\d.]+)[H:])??(?:([\d.]+)[M:])?(?:([\d.]+)S?)?")  # 1.5s, PT1M2S
 
 
 class Entry(dict[str, Any]):
@@ -22,7 +19,9 @@ class Entry(dict[str, Any]):
 
 
 def _entry(pairs: list[tuple[str, Any]]) -> Entry:
-    entry = Entry([(key.lower(), value) for key, value in pairs])
+    entry = Entry(pairs)
+    if not "".join(entry).islower():
+        entry = Entry([(key.lower(), value) for key, value in pairs])
     entry.pairs = pairs
     if len(entry) < len(pairs):
         written = dict(pairs)
@@ -43,56 +42,6 @@ def decoded(value: Any) -> Any:
         return _DECODER.decode(value) if isinstance(value, str) else value
     except ValueError:
         return None
-
-
-@cache
-def keys(names: str) -> tuple[str, ...]:
-    """`resultEndTime` stands for that and for `result_end_time`, in any letter case."""
-    spellings = (own for name in names.split() for own in (re.sub("(?=[A-Z])", "_", name), name))
-    return tuple(dict.fromkeys(map(str.lower, spellings)))
-
-
-def get(entry: Any, names: str, kinds: Any = object) -> Any:
-    """The first value of one of these types under one of these names. `a.b` is b inside a."""
-    if isinstance(entry, dict):
-        for key in keys(names):
-            if "." in key:
-                outer, _, inner = key.partition(".")
-                value = get(entry.get(outer), inner)
-            else:
-                value = entry.get(key)
-            if value is not None and isinstance(value, kinds):
-                return value
-    return None
-
-
-def has(entry: dict[str, Any], names: str) -> bool:
-    return not entry.keys().isdisjoint(keys(names))
-
-
-def objects(entry: Any, names: str) -> list[dict[str, Any]]:
-    return [item if isinstance(item, dict) else {} for item in get(entry, names, list) or ()]
-
-
-def number(value: Any) -> float | None:
-    try:
-        return float(value) if math.isfinite(float(value)) else None
-    except (TypeError, ValueError, OverflowError):
-        return None
-
-
-def seconds(value: Any, unit: float) -> float | None:
-    """Of a count of units, a clock time, or protobuf's Duration."""
-    if value is None:
-        return None
-    if isinstance(value, dict):
-        return (number(value.get("seconds")) or 0) + (number(value.get("nanos")) or 0) / 1e9
-    if (count := number(value)) is not None:
-        return round(count * unit, 7)
-    if isinstance(value, str) and value and (clock := _CLOCK.fullmatch(value.upper())):
-        hours, minutes, rest = (number(part) or 0.0 for part in clock.groups())
-        return 3600 * hours + 60 * minutes + rest
-    return None
 
 
 def documents(file: File) -> Iterator[tuple[str, Any]]:
@@ -129,10 +78,8 @@ def _joined(file: File, lines: list[str], first: int) -> Iterator[tuple[str, Any
         try:
             document, end = _DECODER.raw_decode(text, start)
         except json.JSONDecodeError as error:
-            problem = (
-                f"not JSON ({error.msg}: line {first + error.lineno - 1}, column {error.colno}). "
-                "Correct it, or copy the file again if it was cut short"
-            )
+            at = f"line {first + error.lineno - 1}, column {error.colno}"
+            problem = f"not JSON ({error.msg}: {at}). Correct it, or copy it again if it is cut"
         except ValueError as error:
             problem = f"{error}. Correct it"
         except RecursionError:

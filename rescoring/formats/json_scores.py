@@ -2,7 +2,9 @@
 
 import math
 import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import pairwise
 from typing import Any
 
@@ -13,8 +15,8 @@ from lmspn.errors import LmspnError
 from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Source
 from rescoring.engine.weights import check_weight
 from rescoring.formats.fields import Notes, parse_score
-from rescoring.formats.json_dialects import LIST, TEXT, Dialect, Object
-from rescoring.formats.json_documents import get, keys
+from rescoring.formats.json_dialects import Dialect
+from rescoring.formats.json_keys import LIST, TEXT, Object, get, keys
 
 _ACOUSTIC = "acoustic acousticScore amScore am acousticScores amScores"
 _LM = "lm lmScore lmScores"
@@ -24,36 +26,29 @@ _CONFIDENCE = "confidence confidences"
 SCORES = f"{_ACOUSTIC} {_LM} {_TOTAL} {_MEANS} {_CONFIDENCE}"
 
 _COST = re.compile("cost|loss|nll")
-_SCORE_LIKE = re.compile(f"score|log_?(p|l)|likelihood|prob|posterior|conf|{_COST.pattern}")
+is_score = re.compile(f"score|log_?[pl]|likelihood|prob|posterior|conf|{_COST.pattern}").search
+_NOT_NUMBERS = f"{TEXT} {LIST} input tokens"
 _MIN_CONFIDENCE = 1e-6
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
-def is_score(key: str) -> bool:
-    return bool(_SCORE_LIKE.search(key))
-
-
 def with_numbers(hypotheses: list[Any], segment: Object) -> list[Object]:
     """Each hypothesis as an object, with its number from each list beside the hypotheses."""
-    entries = [one if isinstance(one, dict) else _as_object(one) for one in hypotheses]
-    beside = {}
+    entries = [
+        {"text": one[0], "score": one[1]} if isinstance(one, list) and len(one) == 2
+        else one if isinstance(one, dict) else {"text": one}
+        for one in hypotheses
+    ]  # fmt: skip
     for key, values in segment.items():
-        if key == "length_penalty":
-            beside[key] = [values] * len(entries)
-        elif not isinstance(values, list) or key in keys(f"{TEXT} {LIST} input tokens"):
+        values = [values] * len(entries) if key == "length_penalty" else values
+        if not isinstance(values, list) or key in keys(_NOT_NUMBERS):
             continue
-        elif len(values) != len(entries) and key in keys(SCORES):
+        if len(values) != len(entries) and key in keys(SCORES):
             raise LmspnError(f"`{key}` has not one score for each hypothesis. Give each its own.")
-        elif len(values) == len(entries) and not any(isinstance(v, dict | list) for v in values):
-            beside[key] = values
-    if not beside:
-        return entries
-    return [{key: own[row] for key, own in beside.items()} | e for row, e in enumerate(entries)]
-
-
-def _as_object(hypothesis: Any) -> Object:
-    is_pair = isinstance(hypothesis, list) and len(hypothesis) == 2
-    return {"text": hypothesis[0], "score": hypothesis[1]} if is_pair else {"text": hypothesis}
+        if len(values) == len(entries) and not any(isinstance(v, dict | list) for v in values):
+            for entry, value in zip(entries, values, strict=True):
+                entry.setdefault(key, value)
+    return entries
 
 
 def words_of(text: Any) -> list[str]:
@@ -73,23 +68,20 @@ class Scores:
 
     dialect: Dialect
     notes: Notes
+    source: Callable[..., Source]
     _other: str = ""  # a key of the user's own, once it is seen to order a list
 
-    def as_list(self, entries: list[Object], place: str) -> NBest:
-        entries = entries or [{"text": ""}]
-        present = set().union(*entries)
+    def as_list(self, entries: list[Object], place: str, is_one_best: bool) -> NBest:
+        present = frozenset().union(*entries)
         # A `text` that differs among the hypotheses is theirs; else it may be the reference.
         differs = any(entry.get("text") != entries[0].get("text") for entry in entries)
-        names = " ".join(key for key in keys("text " * differs + TEXT) if key in present)
+        names = _among(present, "text " * differs + TEXT)
         texts = [words_of(get(entry, names, str | list)) for entry in entries]
 
         def column(names: str, required: bool = True) -> list[float] | None:
-            if present.isdisjoint(keys(names)):
-                return None
-            used = " ".join(key for key in keys(names) if key in present)
-            values = [get(entry, used) for entry in entries]
+            values = [get(e, used) for e in entries] if (used := _among(present, names)) else [None]
             if None not in values:
-                return [parse_score(str(value), f"`{used}`") for value in values]
+                return [parse_score(str(value), used) for value in values]
             if required and any(value is not None for value in values):
                 raise LmspnError(f"only some hypotheses have `{used}`. Give it to all.")
             return None
@@ -113,14 +105,16 @@ class Scores:
             if len(entries) > 1:
                 self.notes.warn("no scores; taking 0, -1, -2, ... by rank", place)
             scores = [0.0 - rank for rank in range(len(entries))]
-        source = Source(kind)
+        scale, penalty, ranking = None, None, scores
         if (scales := column("lm_scale")) and (penalties := column("word_penalty")):  # ours
-            check_weight("lm_scale", scales[0])
-            check_weight("word_penalty", penalties[0])
-            totals = column("total") or [0.0]
-            source = Source(kind, scales[0], penalties[0], keep_order=max(totals) > totals[0])
-        nbest = NBest.of(id="", source=source, rows=zip(texts, scores, lm, strict=True))
-        return replace(nbest.as_ranked() if is_ranked else nbest, columns=columns)
+            check_weight("lm_scale", scale := scales[0])
+            check_weight("word_penalty", penalty := penalties[0])
+            ranking, is_ranked = column("total") or [0.0], True
+        source = self.source(
+            kind, scale, penalty, is_ranked and max(ranking) > ranking[0], is_transcript=is_one_best
+        )
+        nbest = NBest.of("", source, zip(texts, scores, lm, strict=True))
+        return replace(nbest, columns=columns) if columns else nbest
 
     def _others(self, columns: dict[str, Floats]) -> list[float] | None:
         """A number that is named like a score, and by which the list is sorted."""
@@ -131,6 +125,11 @@ class Scores:
                 self.notes.say(f"taking `{key}` as the score")
                 break
         return signed[self._other].tolist() if self._other in signed else None
+
+
+@lru_cache(maxsize=1024)
+def _among(present: frozenset[str], names: str) -> str:
+    return " ".join(key for key in keys(names) if key in present)
 
 
 def _as_logs(given: list[float] | None) -> list[float] | None:
@@ -149,10 +148,13 @@ def _summed(mean: float, entry: Object, words: list[str]) -> float:
 
 
 def _columns(entries: list[Object]) -> dict[str, Floats]:
-    columns = {}
-    for key, value in entries[0].items():
-        if type(value) in (int, float):
-            values: list[Any] = [entry.get(key) for entry in entries]
-            if all(type(one) in (int, float) and abs(one) < MAX_SCORE for one in values):
-                columns[key] = np.array(values, float)
-    return columns
+    rows: dict[str, list[Any]] = {
+        key: [entry.get(key) for entry in entries]
+        for key, value in entries[0].items()
+        if type(value) in (int, float)
+    }
+    return {
+        key: np.array(values, float)
+        for key, values in rows.items()
+        if all(type(one) in (int, float) and abs(one) < MAX_SCORE for one in values)
+    }

@@ -9,7 +9,7 @@ from pathlib import Path
 from lmspn.files import read_lines
 from rescoring.data.utterance import Lattice, Utterance
 from rescoring.formats import kaldi_nbest
-from rescoring.formats.fields import is_number, warn_of_missing_jobs
+from rescoring.formats.fields import is_number, skip_missing_jobs
 from rescoring.formats.kaldi_read import MAGIC, KaldiReader
 from rescoring.formats.reading import File, Format, Placed, Reading, files_of
 from rescoring.formats.symbols import is_id
@@ -48,13 +48,13 @@ def _is_scp(file: File) -> bool:
 
 
 def _reader(file: File) -> KaldiReader:
-    return KaldiReader(file.reading.symbols, file.reading.frame_shift)
+    return KaldiReader(file.reading.symbols, file.reading.frame_shift, file.reading.notes)
 
 
 def _read_archive(file: File) -> Iterable[Utterance]:
     if _is_binary(file.first_bytes):
-        return _lattices_or_lists(_reader(file).binary(file.stream, file.path), file)
-    return _lattices_or_lists(_reader(file).text(file.lines, file.path), file)
+        return _lattices_or_lists(_reader(file).binary(file.stream, file.path, file.is_live), file)
+    return _lattices_or_lists(_reader(file).text(file.lines, file.path, file.is_live), file)
 
 
 def _read_scp(file: File) -> Iterable[Utterance]:
@@ -65,12 +65,12 @@ def _lattices_or_lists(lattices: Iterator[Lattice], file: File) -> Iterable[Utte
     head, given = [], file.reading.format
     for lattice in islice(lattices, _HEAD_LATTICES):
         head.append(lattice)
-        if not kaldi_nbest.is_linear(lattice):
+        if not (kaldi_nbest.is_linear(lattice) and head[0].id.endswith("-1")):
             break
     if given == "kaldi-nbest" or (given != "kaldi" and kaldi_nbest.are_hypotheses(head)):
-        file.reading.announce("kaldi-nbest")
+        file.reading.announce("format kaldi-nbest")
         return kaldi_nbest.from_lattices(chain(head, lattices), file.path)
-    file.reading.announce("kaldi")
+    file.reading.announce("format kaldi")
     return chain(head, lattices)
 
 
@@ -81,14 +81,14 @@ def _read_decode_folder(folder: Path, reading: Reading) -> Placed | None:
     stated = folder / "num_jobs"
     lines = read_lines(stated) if stated.is_file() else ()
     counts = [int(line) for _, line in lines if is_id(line.strip())]
-    warn_of_missing_jobs(folder, "lat.{}.gz", set(jobs.values()), counts)
+    skip_missing_jobs(folder, "lat.{}.gz", set(jobs.values()), counts)
     return reading.files(list(jobs))
 
 
 def _read_tables(folder: Path, reading: Reading) -> Placed | None:
     if not (tables := kaldi_nbest.tables_in(folder)):
         return None
-    reading.announce("kaldi-nbest")
+    reading.announce("format kaldi-nbest")
     return ((folder, nbest) for nbest in kaldi_nbest.from_tables(tables, reading.symbols))
 
 

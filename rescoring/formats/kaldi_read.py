@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
 
 import numpy as np
 
@@ -18,7 +17,7 @@ from lmspn.text.words import NO_WORD
 from rescoring import _native
 from rescoring.data.graph import Graph
 from rescoring.data.utterance import MAX_INPUT_ARCS, Alignments, FirstPass, Lattice, Source
-from rescoring.formats.fields import Lines, clean_id
+from rescoring.formats.fields import BadLattice, Lines, Notes, clean_id
 from rescoring.formats.symbols import SymbolTable, is_id
 
 MAGIC = b"\xd6\xfd\xb2\x7e"
@@ -31,6 +30,9 @@ _ARC_TYPES = {
     b"lattice8": (False, True),
 }
 _MAX_KEY_BYTES = 4096
+_PATIENT_BYTES = 1 << 20  # beyond them, parsing again after each piece would take quadratic time
+_STATE = re.compile(r"\s*\d+\s")
+_TOO_BIG = f"over {MAX_INPUT_ARCS:,} arcs. Prune it."
 _CUT = "the archive is cut short. Copy it again, or decode this job again."
 
 
@@ -51,21 +53,25 @@ class _Arcs:
 class KaldiReader:
     symbols: SymbolTable | None
     frame_shift: float  # seconds
+    notes: Notes
 
-    def binary(self, stream: IO[bytes], name: PathLike) -> Iterator[Lattice]:
-        buffer = _Buffer(stream)
-        while ahead := buffer.peek(_MAX_KEY_BYTES):
+    def binary(self, stream: io.BufferedReader, name: PathLike, is_live: bool) -> Iterator[Lattice]:
+        buffer = _Buffer(stream, is_live)
+        while buffer.peek(1):
+            for ahead in buffer.ever_more(_MAX_KEY_BYTES):
+                if b" " + MAGIC in ahead or len(ahead) >= _MAX_KEY_BYTES:
+                    break
             key, found, _ = ahead.partition(b" " + MAGIC)
             id = clean_id((key if found else key.split(b" ")[0][:80]).decode(errors="replace"))
-            with _naming(name, id):
+            with self._naming(name, id):
                 if not found:
                     raise LmspnError(_CUT)
                 buffer.take(len(key) + 1)
                 yield self._lattice(id, _read_fst(buffer))
 
-    def text(self, lines: Lines, name: PathLike) -> Iterator[Lattice]:
-        for id, rows in _text_entries(lines, name):
-            with _naming(name, id):
+    def text(self, lines: Lines, name: PathLike, is_live: bool) -> Iterator[Lattice]:
+        for id, rows in _text_entries(lines, name, is_live):
+            with self._naming(name, id):
                 yield self._lattice(id, _parse_rows(rows))
 
     def scp(self, lines: Lines, name: PathLike) -> Iterator[Lattice]:
@@ -74,13 +80,24 @@ class KaldiReader:
             for number, line in lines:
                 if not (fields := line.split(maxsplit=1)):
                     continue
-                with _naming(f"{name}:{number}", fields[0]):
+                with self._naming(f"{name}:{number}", fields[0]):
                     path, offset = _scp_target("".join(fields[1:]).strip(), name)
                     if path != opened:
                         stack.close()
                         stream, opened = stack.enter_context(open_binary(path)), path
                     stream.seek(offset)
                     yield self._lattice(fields[0], _read_at(stream, has_key=offset > 0))
+
+    @contextmanager
+    def _naming(self, name: PathLike, id: str) -> Iterator[None]:
+        try:
+            yield
+        except BadLattice as error:
+            self.notes.skip(f"{name}: utterance {id}: {error}")
+        except LmspnError as error:
+            raise LmspnError(f"{name}: utterance {id}: {error}") from None
+        except (EOFError, UnicodeDecodeError):
+            raise LmspnError(f"{name}: utterance {id}: {_CUT}") from None
 
     def _lattice(self, id: str, arcs: _Arcs | None) -> Lattice:
         if arcs is None:
@@ -95,9 +112,10 @@ class KaldiReader:
         unresolved = are_ids and not self.symbols and set(labels) != {NO_WORD}
         source = Source(FirstPass.GRAPH, holds_ids=unresolved)
         scores = -arcs.acoustic_cost, -arcs.graph_cost
-        lattice = Lattice.of(
-            id, source, arcs.graph, arcs.start, labels, label, *scores, alignments=arcs.alignments
-        )
+        with BadLattice.raised():
+            lattice = Lattice.of(
+                id, source, arcs.graph, arcs.start, labels, label, *scores, None, arcs.alignments
+            )
         if not arcs.compact and lattice.has_path:
             lattice = _join_frames(lattice)
         times = None
@@ -109,21 +127,23 @@ class KaldiReader:
         return replace(lattice, times=times)
 
 
-@contextmanager
-def _naming(name: PathLike, id: str) -> Iterator[None]:
-    try:
-        yield
-    except LmspnError as error:
-        raise LmspnError(f"{name}: utterance {id}: {error}") from None
-    except (EOFError, UnicodeDecodeError):
-        raise LmspnError(f"{name}: utterance {id}: {_CUT}") from None
-
-
 class _Buffer:
     """Look-ahead of any length over a stream."""
 
-    def __init__(self, stream: IO[bytes]) -> None:
-        self._stream, self._ahead = stream, bytearray()
+    def __init__(self, stream: io.BufferedReader, is_live: bool = False) -> None:
+        self._stream, self._ahead, self._is_live = stream, bytearray(), is_live
+
+    def ever_more(self, size: int) -> Iterator[bytes]:
+        """Longer and longer views, up to the end. Of a pipe, first just what has come."""
+        while self._is_live and len(self._ahead) < _PATIENT_BYTES:
+            yield bytes(self._ahead)
+            if not (more := self._stream.read1(_PATIENT_BYTES)):
+                return
+            self._ahead += more
+        while len(data := self.peek(size)) == size:
+            yield data
+            size *= 4
+        yield data
 
     def peek(self, size: int) -> bytes:
         if size > len(self._ahead):
@@ -164,18 +184,16 @@ def _read_fst(buffer: _Buffer) -> _Arcs | None:
         for _ in range(buffer.unpack("<qq")[1]):
             buffer.string(), buffer.unpack("<q")
     compact, doubles = _ARC_TYPES[arc_type]
-    size = 1 << 16
-    while True:
-        data = buffer.peek(size)
+    for data in buffer.ever_more(1 << 16):
         try:
             parsed = _native.read_states(data, states, compact, doubles, MAX_INPUT_ARCS)
         except ValueError as error:
-            raise LmspnError(f"the lattice has {error}. Decode this job again.") from None
+            problem = _TOO_BIG if "count of arcs" in str(error) else f"{error}. Decode it again."
+            raise LmspnError(f"the lattice has {problem}") from None
         if parsed:
             break
-        if len(data) < size:
-            raise LmspnError(_CUT)
-        size *= 4
+    else:
+        raise LmspnError(_CUT)
     used, src, dst, word, graph_cost, acoustic_cost, lengths, frames = parsed
     buffer.take(used)
     if start < 0:
@@ -189,30 +207,44 @@ def _read_fst(buffer: _Buffer) -> _Arcs | None:
 _Rows = list[tuple[int, list[str]]]
 
 
-def _text_entries(lines: Lines, name: PathLike) -> Iterator[tuple[str, _Rows]]:
+def _text_entries(lines: Lines, name: PathLike, is_live: bool) -> Iterator[tuple[str, _Rows]]:
     """A key is the first line, or a line that no row could be, or a number after a blank line."""
     id, after_blank, typed, line = None, True, True, ""
-    rows: _Rows = []
+    # Rows stay text until they are known to be within the limit: as lists they take far more.
+    text, first, count = io.StringIO(), 0, 0
+
+    def rows() -> _Rows:
+        split = enumerate(map(str.split, text.getvalue().split("\n")), first)
+        return [row for row in split if row[1]]
+
     for number, line in lines:
-        fields = line.split()
-        if fields and (not is_id(fields[0]) or (after_blank and len(fields) == 1) or id is None):
-            if not after_blank and len(fields) > 1:
-                raise LmspnError(f"{name}:{number}: utterance {id}: a row must begin with a state.")
-            if id is not None:
-                yield id, rows
-            id, rows, typed = clean_id(line), [], id is None and not line.endswith(" \n")
-        elif fields:
-            rows.append((number, fields))
-            if len(rows) > MAX_INPUT_ARCS:
-                raise LmspnError(f"{name}: utterance {id}: over {MAX_INPUT_ARCS:,} arcs. Prune it.")
-        after_blank = not fields
+        is_row = not after_blank and _STATE.match(line) is not None
+        if not is_row and (fields := line.split()):
+            if not is_id(fields[0]) or (after_blank and len(fields) == 1) or id is None:
+                if not after_blank and len(fields) > 1:
+                    raise LmspnError(
+                        f"{name}:{number}: utterance {id}: a row must begin with a state."
+                    )
+                if id is not None:
+                    yield id, rows()
+                id, typed = clean_id(line), not first and not line.endswith(" \n")
+                text, first, count, after_blank = io.StringIO(), number + 1, 0, False
+                continue
+            is_row = True
+        text.write(line)
+        after_blank = not is_row
+        if is_row and (count := count + 1) > MAX_INPUT_ARCS:
+            raise LmspnError(f"{name}: utterance {id}: {_TOO_BIG}")
+        if after_blank and is_live and id is not None:
+            yield id, rows()
+            id = None
     if id is not None:
-        if not (after_blank or _is_whole(rows, line.endswith("\n"), typed)):
+        if not (after_blank or _is_whole(rows(), line.endswith("\n"), typed)):
             raise LmspnError(
                 f"{name}: utterance {id}: the archive seems cut short, as no blank line ends it. "
                 "Copy it again; if it is whole, add that line."
             )
-        yield id, rows
+        yield id, rows()
 
 
 def _is_whole(rows: _Rows, ends_line: bool, typed: bool) -> bool:
@@ -289,6 +321,8 @@ def _read_at(stream: io.BufferedReader, has_key: bool) -> _Arcs | None:
     rows = [(1, fields)] if (fields := first.decode().split()) else []
     while fields := stream.readline().decode().split():
         rows.append((len(rows) + 1, fields))
+        if len(rows) > MAX_INPUT_ARCS:
+            raise LmspnError(_TOO_BIG)
     return _parse_rows(rows)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from lmspn.errors import LmspnError
 from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.formats.fields import is_number, parse_score
-from rescoring.formats.json_lists import read_ids
+from rescoring.formats.json_lists import read_manifest
 from rescoring.formats.reading import File, Format, Placed, Reading, files_of
 
 _TOKEN_SLACK = 1.5  # how far two like texts may differ in tokens to the letter
@@ -39,7 +39,7 @@ def _read(file: File) -> Iterator[NBest]:
             rows.append((text.split(), parse_score(score, f"{name}:{number}"), 0.0))
     if manifest is None:
         raise LmspnError(f"{name}: NeMo's beams have no ids. Give --manifest FILE.")
-    ids = read_ids(manifest, file.reading)
+    ids = read_manifest(manifest, file.reading)
     named = re.search(r"width(\d+)", Path(name).name)
     width = int(named[1]) if named else len(rows) // max(len(ids), 1)
     if not rows or len(rows) != width * len(ids):
@@ -47,8 +47,9 @@ def _read(file: File) -> Iterator[NBest]:
             f"{name}: {len(rows)} rows do not make equal beams for the {len(ids)} utterances of "
             f"{manifest}; one short beam shifts all later ones. Pad it, or convert to JSON."
         )
-    for index, id in enumerate(ids):
+    for index, (id, place) in enumerate(ids):
         nbest = NBest.of(id, Source(FirstPass.TOTAL), rows[index * width : (index + 1) * width])
+        nbest = replace(nbest, place=place)
         if _is_one_beam(nbest):
             yield nbest.as_ranked()
         else:

@@ -1,5 +1,6 @@
 """The plain n-best form: `id acoustic lm words` or `id total words`."""
 
+import csv
 import re
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -7,31 +8,37 @@ from itertools import groupby
 
 from lmspn.errors import LmspnError
 from rescoring.data.results import Rescored, RescoredList
-from rescoring.data.utterance import FirstPass, NBest, Source
+from rescoring.data.utterance import FirstPass, NBest
 from rescoring.engine.weights import check_weight
 from rescoring.formats.fields import Row, as_lists, is_log_score, is_number, parse_score
 from rescoring.formats.reading import File, Format
 
 _HEADER = re.compile(r"#\s*lmspn\s+lm_scale=(\S+)\s+word_penalty=(\S+)", re.IGNORECASE)
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?# lmspn lm_scale=")
-_QUOTED = re.compile(r'(?<![^\t])"((?:[^"]|"")*)"(?![^\t\n])')
-_CELL = rf'({_QUOTED.pattern}|[^"\t]*)'
-_SHEET_ROW = re.compile(rf"{_CELL}(\t{_CELL})+\n?")
 _KEPT = " keep_first_pass=true"
+_SUMS = ("total", "sum", "average")
 _LAYOUTS = "--format plain (id acoustic lm words) or --format plain-total (id total words)"
 
 
-def _split_cells(line: str) -> list[str]:
-    return _QUOTED.sub(lambda cell: cell[1].replace('""', '"'), line).split()
+def _cells(line: str) -> list[str]:
+    try:
+        return next(csv.reader([line], csv.excel_tab, strict=True))
+    except csv.Error:
+        return line.rstrip("\n").split("\t")
+
+
+def _is_sheet_row(line: str) -> bool:
+    """A spreadsheet quotes every cell, or just those with a comma, a quote or a tab in them."""
+    quoted = (
+        '"' + c.replace('"', '""') + '"' if re.search('[,"\t]', c) else c for c in _cells(line)
+    )
+    return "\t" in line and (line[0] == '"' or "\t".join(quoted) == line.rstrip("\n"))
 
 
 def _splitter(file: File) -> Callable[[str], list[str]]:
-    """A spreadsheet quotes every cell, or just those with a comma, a quote or a tab in them."""
-    lines = file.content
-    if any('"' in line for line in lines) and all(map(_SHEET_ROW.fullmatch, lines)):
-        quoted = [cell for line in lines for cell in _QUOTED.findall(line)]
-        if lines[0].startswith('"') or all(re.search('[,"\t]', cell) for cell in quoted):
-            return _split_cells
+    lines = [line for line in file.content if '"' in line]
+    if lines and all(map(_is_sheet_row, lines)):
+        return lambda line: " ".join(_cells(line)).split()
     return str.split
 
 
@@ -87,7 +94,7 @@ def _read(file: File, has_lm: bool) -> Iterator[NBest]:
         raise LmspnError(f"{file.path}: {stray}. Remove it; if it is none, give {_LAYOUTS}.")
 
     def rows() -> Iterator[Row]:
-        source = Source(FirstPass.LM if has_lm else FirstPass.TOTAL)
+        source = file.source(FirstPass.LM if has_lm else FirstPass.TOTAL)
         for number, line in file.lines:
             fields, place = split(line), f"{file.path}:{number}"
             if not fields:
@@ -97,7 +104,7 @@ def _read(file: File, has_lm: bool) -> Iterator[NBest]:
                     scale, penalty = (parse_score(value, place) for value in header.groups())
                     check_weight("lm_scale", scale)
                     check_weight("word_penalty", penalty)
-                    source = Source(source.first_pass, scale, penalty, _KEPT in line.lower())
+                    source = file.source(source.first_pass, scale, penalty, _KEPT in line.lower())
                 continue
             if len(fields) < first_word:
                 raise LmspnError(
@@ -108,8 +115,9 @@ def _read(file: File, has_lm: bool) -> Iterator[NBest]:
                 raise LmspnError(
                     f"{place}: two scores, where earlier lines had one. Give {_LAYOUTS}."
                 )
-            if len(fields) == first_word and fields[0].lower() in ("total", "sum", "average"):
-                file.reading.notes.warn(f"is {fields[0]} an utterance, or a sheet's sum?", place)
+            if len(fields) == first_word and "\t" in line and fields[0].lower() in _SUMS:
+                file.reading.notes.say(f"{place}: leaving out a spreadsheet's {fields[0]}")
+                continue
             scores = [parse_score(field, place) for field in fields[1:first_word]]
             yield Row(fields[0], source, fields[first_word:], *scores)
 

@@ -8,7 +8,7 @@ from functools import cache, cached_property, partial
 from itertools import chain, islice
 from pathlib import Path
 
-from lmspn.errors import LmspnError, skip
+from lmspn.errors import LmspnError
 from lmspn.files import (
     PathLike,
     decode_lines,
@@ -19,7 +19,7 @@ from lmspn.files import (
     natural_order,
     open_binary,
 )
-from rescoring.data.utterance import Utterance
+from rescoring.data.utterance import Source, Utterance
 from rescoring.formats import unread
 from rescoring.formats.fields import Lines, Notes
 from rescoring.formats.symbols import SymbolTable
@@ -39,17 +39,23 @@ class File:
     path: PathLike
     stream: io.BufferedReader
     reading: "Reading"
+    format: str = ""
 
     @cached_property
     def is_live(self) -> bool:
         """Whether its writer may be waiting for the answer to each record."""
         return is_pipe(self.path) and not is_packed(self.stream)
 
+    @cached_property
+    def source(self) -> Callable[..., Source]:
+        """Makes a Source that says which format, and whether from a pipe."""
+        return cache(partial(Source, format=self.format, is_live=self.is_live))
+
     def reject(self, error: LmspnError) -> None:
         """A bad record ends a file, which can be mended and run again, but not a stream."""
         if not self.is_live:
             raise error
-        skip(error)
+        self.reading.notes.skip(str(error))
 
     @cached_property
     def first_bytes(self) -> bytes:
@@ -58,8 +64,16 @@ class File:
     @cached_property
     def _text(self) -> tuple[list[tuple[int, str]], Lines]:
         """The first lines, however many blank ones and comments precede them, and the rest."""
-        arrived = self.first_bytes.count(b"\n")  # a pipe's further lines may wait for our answer
-        head, rest = [], decode_lines(self.stream, self.path, keep_ends=True)
+        # A pipe's further lines may wait for our answer. JSON needs none, and may skip some.
+        arrived = 0 if self.first_bytes[:1] == b"{" else self.first_bytes.count(b"\n")
+        head: list[tuple[int, str]] = []
+
+        def on_bad_line(error: LmspnError) -> None:
+            if not (head and head[0][1].startswith("{")):  # only there is a line a whole record
+                raise error
+            self.reject(error)
+
+        rest = decode_lines(self.stream, self.path, keep_ends=True, on_bad_line=on_bad_line)
         for number, line in rest:
             head.append((number, line))
             if not self.is_comment(line):
@@ -128,8 +142,8 @@ class Reading:
     notes: Notes = field(default_factory=Notes)
 
     def announce(self, format: str) -> None:
-        if not self.wants_references:
-            self.notes.say(f"reading format {format}")
+        """Where text is expected, its format is routine."""
+        self.notes.say(f"reading {format}", is_routine=self.expects_text or self.wants_references)
 
     def folder(self, folder: Path) -> Placed:
         for format in self.formats:
@@ -139,8 +153,9 @@ class Reading:
             raise LmspnError(
                 f"{folder}: no lists or lattices here. Give the folder that holds them."
             )
-        if inner := sorted(p.name for p in folder.iterdir() if p.is_dir() and is_content(p)):
-            self.notes.warn(f"its folders, such as {inner[0]}, are not read", str(folder))
+        for inner in sorted(p for p in folder.iterdir() if p.is_dir() and is_content(p)):
+            if any(inner.iterdir()):
+                self.notes.skip(f"{inner} is not read. Give it as an input too, or move it.")
         return self.files(files)
 
     def files(self, paths: Sequence[PathLike]) -> Iterator[tuple[PathLike, Utterance]]:
@@ -148,13 +163,16 @@ class Reading:
             with open_binary(path) as stream:
                 file = File(path, stream, self)
                 if (format := self._format_of(file)) is None:
-                    self.notes.warn("the file is empty", str(path), once=False)
+                    self.notes.skip(f"{path}: the file is empty. Write it again, or remove it.")
                     continue
                 if not format.announces_itself:
-                    self.announce(format.name)
-                stamp = cache(partial(replace, format=format.name, is_live=file.is_live))
+                    self.announce(f"format {format.name}")
+                file.format = format.name
                 for utterance in format.read(file):
-                    yield path, replace(utterance, source=stamp(utterance.source))
+                    if not utterance.source.format:
+                        source = replace(utterance.source, format=format.name, is_live=file.is_live)
+                        utterance = replace(utterance, source=source)
+                    yield path, utterance
 
     def _format_of(self, file: File) -> Format | None:
         if signed := next((f for f in self.formats if f.is_signed(file.first_bytes)), None):

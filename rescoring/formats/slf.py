@@ -14,7 +14,7 @@ from lmspn.text.words import NO_WORD, is_silent
 from rescoring.data.graph import Graph
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import MAX_INPUT_ARCS, FirstPass, Lattice, Source
-from rescoring.formats.fields import clean_id, id_from_name, is_number
+from rescoring.formats.fields import BadLattice, clean_id, id_from_name, is_number
 from rescoring.formats.reading import File, Format
 
 _FIELD = re.compile(r"""([^\s=]+)=("(?:[^"\\]|\\.)*"(?!\S)|'(?:[^'\\=]|\\.)*'(?!\S)|(?:\\.|\S)*)""")
@@ -38,6 +38,7 @@ class _Entry:
     header: Fields = field(default_factory=dict)
     nodes: list[Fields] = field(default_factory=list)
     links: list[Fields] = field(default_factory=list)
+    claims: tuple[int, ...] = (0, 0)  # of nodes and links, by the header
 
 
 def _read(file: File) -> Iterator[Lattice]:
@@ -66,30 +67,39 @@ def _read(file: File) -> Iterator[Lattice]:
             entry.nodes.append(fields)
         else:
             if entry.links or (entry.nodes and "V" in fields):
-                yield _checked(entry, name, writer)
+                yield from _checked(entry, file, writer)
                 entry = _Entry()
             entry.header |= fields
-            _check_size(entry.header, name)
-        if max(len(entry.links), len(entry.nodes)) > MAX_INPUT_ARCS:
-            raise LmspnError(f"{name}: over {_MAX_COUNT} nodes or links. Prune the lattice.")
+            entry.claims = _claims(entry.header, name)
+        counts = len(entry.nodes), len(entry.links)
+        if counts[0] > entry.claims[0] or counts[1] > entry.claims[1]:
+            raise LmspnError(
+                f"{name}:{number}: utterance {_id(entry.header, name)}: more nodes or links than "
+                "the header claims, in N= and L=. Write the lattice again."
+            )
         if not line.endswith("\n") and _is_cut(fields, entry.links[:-1]):
             raise LmspnError(
                 f"{name}:{number}: utterance {_id(entry.header, name)}: the last link lacks a "
                 "field of all the others. Was the file cut short? If not, end its line."
             )
-    yield _checked(entry, name, writer)
+        if file.is_live and counts == entry.claims and entry.links:
+            yield from _checked(entry, file, writer)
+            entry = _Entry()
+    if entry.header or not file.is_live:
+        yield from _checked(entry, file, writer)
 
 
 FORMAT = Format("slf", _read, lambda file: _FIRST_FIELD.match(file.rows[0][0]))
 
 
-def _check_size(header: Fields, name: PathLike) -> None:
+def _claims(header: Fields, name: PathLike) -> tuple[int, ...]:
     for key, kind in (("N", "nodes"), ("L", "links")):
         if is_number(count := header.get(key, "")) and float(count) > MAX_INPUT_ARCS:
             raise LmspnError(
                 f"{name}: utterance {_id(header, name)}: the header claims {count[:20]} {kind}; "
                 f"the limit is {_MAX_COUNT}. Prune the lattice."
             )
+    return tuple(int(n) if (n := header.get(key, "")).isdecimal() else 0 for key in "NL")
 
 
 def _is_cut(last: Fields, others: list[Fields]) -> bool:
@@ -120,10 +130,14 @@ def unquoted(value: str) -> str:
     return unescaped.decode()
 
 
-def _checked(entry: _Entry, name: PathLike, writer: str) -> Lattice:
+def _checked(entry: _Entry, file: File, writer: str) -> list[Lattice]:
+    name = file.path
     id = _id(entry.header, name)
     try:
-        return _lattice(id, entry, writer)
+        return [_lattice(id, entry, writer)]
+    except BadLattice as error:
+        file.reading.notes.skip(f"{name}: utterance {id}: {error}")
+        return []
     except KeyError as error:
         problem = f"the field {error.args[0]}= is missing. Was the file cut short?"
     except (ValueError, OverflowError, ZeroDivisionError) as error:
@@ -199,7 +213,8 @@ def _lattice(id: str, entry: _Entry, writer: str) -> Lattice:
         seconds = np.array([float(node["t"]) for node in nodes]) * scale("tscale")
         times = np.append(seconds, [min(seconds.min(), 0.0), seconds.max(), seconds.max()])
     graph = Graph(count, np.array(src), np.array(dst))
-    return Lattice.of(id, source, graph, first, list(labels), label, acoustic, lm, times)
+    with BadLattice.raised():
+        return Lattice.of(id, source, graph, first, list(labels), label, acoustic, lm, times)
 
 
 def _source(entry: _Entry, writer: str) -> Source:
@@ -230,7 +245,7 @@ def _natural_logs(values: list[str | None], header: Fields) -> Floats:
 
 def _only(candidates: set[int], role: str) -> int:
     if not candidates:
-        raise LmspnError("the lattice has a cycle. Only acyclic lattices can be rescored.")
+        raise BadLattice("the lattice has a cycle. Only acyclic lattices can be rescored.")
     if len(candidates) > 1:
         raise LmspnError(f"several nodes could be the {role}. Add {role}= to the header.")
     return min(candidates)

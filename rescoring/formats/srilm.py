@@ -3,11 +3,13 @@
 import math
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from lmspn.errors import LmspnError
-from rescoring.data.utterance import FirstPass, NBest, Source
+from lmspn.text.words import spoken
+from rescoring.data.utterance import FirstPass, NBest, Source, TimedWord
 from rescoring.formats.fields import id_from_name, is_number, parse_score, split_rows
 from rescoring.formats.reading import File, Format
 
@@ -16,7 +18,7 @@ _DECIPHER_LM_SCALE = 8.0  # which `g:` holds already; rescore-decipher's default
 _ENTRY_FIELDS = 11  # word ( st: S et: E g: LM a: AC )
 _STATE = re.compile(r".*-\d")
 
-_Hypothesis = tuple[list[str], float, float]
+_Hypothesis = tuple[list[str], float, float, list[TimedWord]]
 
 
 def _has_header(fields: list[str]) -> bool:
@@ -49,8 +51,9 @@ def _read(file: File) -> Iterator[NBest]:
         "2.0": (_backtrace, Source(FirstPass.LM, _DECIPHER_LM_SCALE)),
     }[version]
     hypotheses = [parse(fields, f"{file.path}:{number}") for number, fields in rows]
-    said = [([w for w in words if w != "-pau-"], ac, lm) for words, ac, lm in hypotheses]
-    yield NBest.of(id_from_name(file.path), source, said or [([], 0, 0)])
+    said = [([w for w in words if w != "-pau-"], ac, lm) for words, ac, lm, _ in hypotheses]
+    timed = [word for own in hypotheses[:1] for word in own[3] if spoken(word.word)]
+    yield replace(NBest.of(id_from_name(file.path), source, said or [([], 0, 0)]), timed=timed)
 
 
 FORMAT = Format("srilm", _read, _fits)
@@ -60,16 +63,16 @@ def _columns(fields: list[str], place: str) -> _Hypothesis:
     if not _fits_columns(fields):
         raise LmspnError(f"{place}: expected `acoustic lm nwords words`. Was the file cut short?")
     acoustic, lm = (parse_score(field, place) * math.log(10) for field in fields[:2])
-    return fields[3:], acoustic, lm
+    return fields[3:], acoustic, lm, []
 
 
 def _total(fields: list[str], place: str) -> _Hypothesis:
-    return fields[1:], parse_score(fields[0].strip("()"), place) * _BYTELOG, 0.0
+    return fields[1:], parse_score(fields[0].strip("()"), place) * _BYTELOG, 0.0, []
 
 
 def _backtrace(fields: list[str], place: str) -> _Hypothesis:
     """The acoustic score is what the LM leaves of the total, which may sum pronunciations."""
-    words: list[str] = []
+    timed: list[TimedWord] = []
     lm, last_start, last_end, has_parts = 0.0, -math.inf, -math.inf, False
     for first in range(1, len(fields), _ENTRY_FIELDS):
         entry = fields[first : first + _ENTRY_FIELDS]
@@ -88,8 +91,9 @@ def _backtrace(fields: list[str], place: str) -> _Hypothesis:
         if (start >= last_start and end <= last_end) or (has_parts and _STATE.fullmatch(entry[0])):
             has_parts = True
             continue
-        words.append(entry[0])
+        timed.append(TimedWord(entry[0], start, end))
         lm, last_start, last_end = lm + word_lm * _BYTELOG, start, end
     # Whole multiples of a power of two add exactly, so that equal totals stay tied.
     total, lm = (float(np.round(score * 2**20) / 2**20) for score in (_total(fields, place)[1], lm))
-    return words, total - lm if lm > -math.inf else lm, lm / _DECIPHER_LM_SCALE
+    acoustic = total - lm if lm > -math.inf else lm
+    return [word.word for word in timed], acoustic, lm / _DECIPHER_LM_SCALE, timed

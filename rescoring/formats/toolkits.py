@@ -4,9 +4,12 @@ import ast
 import re
 from collections.abc import Iterator
 from itertools import groupby
+from typing import Any
+
+import numpy as np
 
 from lmspn.errors import LmspnError
-from rescoring.data.utterance import NBest
+from rescoring.data.utterance import NBest, TimedWord
 from rescoring.formats.fields import TOTALS, clean_id, parse_score, transcript
 from rescoring.formats.reading import File, Format
 
@@ -41,31 +44,40 @@ def _read_wenet(file: File) -> Iterator[NBest]:
         yield NBest.of(id, TOTALS, rows or [([], 0, 0)]).as_ranked()
 
 
-def _recogs(file: File) -> Iterator[tuple[str, str, list[str]]]:
+def _recogs(file: File) -> Iterator[tuple[str, str, Any]]:
+    """(id, key, value). Values are Python's lists, or in old recipes bare text."""
     for number, line in file.data_lines:
         try:
             if not (match := _RECOG.fullmatch(line)):
                 raise ValueError
-            if match[2] in ("ref", "hyp"):  # Python's lists; in old recipes, bare text
+            if match[2].startswith("timestamp"):  # each word's start, or its start and end
+                value: Any = [
+                    np.array(t, float).ravel().tolist() for t in ast.literal_eval(match[3])
+                ]
+            else:
                 is_list = re.match(r"""\[(['"]|\]$)""", match[3])
-                text = " ".join(ast.literal_eval(match[3])) if is_list else match[3]
-                yield clean_id(match[1]), match[2], text.split()
+                value = (" ".join(ast.literal_eval(match[3])) if is_list else match[3]).split()
         except (ValueError, SyntaxError, TypeError, RecursionError):
             raise LmspnError(
                 f"{file.path}:{number}: expected icefall's `ID:<TAB>hyp=[...]`. Was the file cut "
                 "short?"
             ) from None
+        yield clean_id(match[1]), match[2], value
 
 
 def _read_icefall(file: File) -> Iterator[NBest]:
-    sides = {match[2] for line in file.content if (match := _RECOG.fullmatch(line))}
-    side = "ref" if file.reading.wants_references else "hyp"
-    if side == "ref" and "ref" not in sides:  # one system as another's reference
-        side = "hyp"
-    for id, rows in groupby(_recogs(file), lambda row: row[0]):
-        if not (texts := [words for _, own, words in rows if own == side]):
+    has_references = any((m := _RECOG.fullmatch(line)) and m[2] == "ref" for line in file.content)
+    side = "ref" if file.reading.wants_references and has_references else "hyp"
+    for id, group in groupby(_recogs(file), lambda row: row[0]):
+        rows = [row[1:] for row in group]
+        if not (texts := [words for key, words in rows if key == side]):
             raise LmspnError(f"{file.path}: {id} has no `{side}=` line. Was the file cut short?")
-        yield from (transcript(id, words) for words in texts)
+        times = dict(rows).get(f"timestamp_{side}", ())
+        for words in texts:  # a second is refused as a repeated id
+            pairs = (
+                zip(words, times, strict=True) if len(words) == len(times) and all(times) else ()
+            )
+            yield transcript(id, words, timed=[TimedWord(word, t[0], t[-1]) for word, t in pairs])
 
 
 WENET = Format("wenet", _read_wenet, _is_wenet)

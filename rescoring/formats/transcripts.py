@@ -10,7 +10,7 @@ from rescoring.formats.reading import File, Format
 
 _TRN = re.compile(r"(.*)\(([^()]*[^()\s][^()]*)\)\s*")
 _SPHINX_ID = re.compile(r"\s*(\S+)\s+-\d+\s*")  # Sphinx writes `(id score)`
-_WHOLE_NUMBER_THEN_WORD = re.compile(r"-\d+ [^-]")  # -5 degrees
+_WHOLE_NUMBER = re.compile(r"(?!-)|-\d+( [^-]|$)")  # or a word; and no score follows
 _ID_LIKE = re.compile(r"\d|_|\w[./\\:]\w")
 
 
@@ -30,8 +30,11 @@ def _are_scored(rows: Sequence[list[str]]) -> bool:
 def _is_text(file: File) -> bool:
     rows = [[field.strip('"') for field in row] for row in file.rows]
     if file.reading.expects_text:
-        is_weather = len(rows) == 1 and _WHOLE_NUMBER_THEN_WORD.match(" ".join(rows[0][1:]))
-        return bool(is_weather) or not _are_scored(rows)
+        # `u1 -5 degrees` is the weather, unless there are several such in a system's output.
+        is_single = len({row[0] for row in rows}) == len(rows)
+        is_whole = is_single and all(_WHOLE_NUMBER.match(" ".join(row[1:])) for row in rows)
+        is_weather = is_whole and (len(rows) == 1 or file.reading.wants_references)
+        return is_weather or not _are_scored(rows)
     numbers = sum(len(row) > 1 and is_number(row[1]) for row in rows)
     if _are_scored(rows) or 2 * numbers >= len(rows):
         return False
