@@ -1,4 +1,5 @@
 import json
+import pickle
 import random
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -113,6 +114,13 @@ def test_threads_and_autocast_change_no_score():
 
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(score, lists)) == [ours([texts]).tolist() for texts in lists]
+
+
+def test_it_pickles(monkeypatch):
+    save("gpt2", **SIZES)
+    ours = CausalModel("gpt2", "cpu")
+    monkeypatch.chdir("..")
+    assert pickle.loads(pickle.dumps(ours))([["a cat"]]) == ours([["a cat"]])
 
 
 def test_models_that_are_not_causal_are_refused():

@@ -1,6 +1,10 @@
 """Needs no kenlm and no data."""
 
+import os
+import subprocess
+import sys
 from contextlib import contextmanager
+from pathlib import Path
 
 import pytest
 import torch
@@ -13,37 +17,25 @@ from lmspn.neural.devices import has_bf16
 from lmspn.training.batches import Batches
 from lmspn.training.trainer import Trainer
 from lmspn.training.workers import Workers
-from tests.helpers import hypotheses, random_lattice, random_model, refusal, run, write
+from tests.helpers import ROOT, refusal
 
 needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 NAMES = ["paper", "deep", "recurrent"]
 
 
-@needs_gpu
-@pytest.mark.parametrize("name", NAMES)
-def test_a_model_trained_on_a_gpu_scores_the_same_on_a_cpu(name, text, valid):
-    assert (
-        "on cuda"
-        in run(
-            "train", text, "--valid", valid, "-o", "m.pt", "--preset", name, "--epochs", 4
-        ).stderr
-    )
-    cpu, gpu = (
-        lmspn.perplexity(lmspn.load("m.pt", device=d), valid, carry_context=True)
-        for d in ("cpu", "cuda")
-    )
-    assert gpu == pytest.approx(cpu, rel=1e-4)
-    assert gpu["spn"] < 8
+@pytest.mark.parametrize("device", ["standin", pytest.param("cuda", marks=needs_gpu)])
+def test_a_device_gives_the_cpus_results(device):
+    line = [sys.executable, "-m", "pytest", "-q", "--tb=short", "tests/device_path.py"]
+    line += ["--basetemp", Path("inner").resolve(), "-p", "no:cacheprovider"]
+    environment = os.environ | {"TEST_DEVICE": device}
+    done = subprocess.run(line, cwd=ROOT, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
 
 
-@needs_gpu
-@pytest.mark.parametrize("name", NAMES)
-def test_lattices_score_the_same_on_both(name):
-    words = [f"w{number}" for number in range(900)]
-    lattices = write("lat", "".join(random_lattice(seed, words)[0] for seed in range(10)))
-    job = [lattices, "--spn", random_model("m.pt", name, words), "--old-lm-weight", 0]
-    cpu, gpu = ([row["total"] for row in hypotheses(*job, "--device", d)] for d in ("cpu", "cuda"))
-    assert gpu == pytest.approx(cpu, abs=1e-2)
+@pytest.mark.parametrize("name", ["mps:9", "xpu:9", "cuda:99", "meta", "gpu"])
+def test_a_device_that_is_not_there_is_refused(name, spns):
+    with pytest.raises(lmspn.LmspnError, match="--device"):
+        lmspn.load(spns["deep"], device=name)
 
 
 @needs_gpu

@@ -15,6 +15,7 @@ _SAMPLE_TOKENS = 12_000
 _SENTENCE_TOKENS = 100
 _BAND_ROWS = 100  # of the sample, whose caches mostly overlap
 _ROWS = 200  # of the sample at once, which bounds memory
+_ITERATIONS = 40
 _GATE_STEP = 10.0  # a unit vector's entries are small, so the gate needs longer steps
 
 
@@ -39,7 +40,9 @@ def fit_cache(network: Network, cache: Cache, valid: Tensor) -> None:
     start = Cache(0).settings.to(tokens.device)
     settings = start.clone().requires_grad_()
     gate = torch.zeros_like(cache.gate, requires_grad=True)
-    optimiser = torch.optim.LBFGS([settings, gate], max_iter=40, line_search_fn="strong_wolfe")
+    optimiser = torch.optim.LBFGS(
+        [settings, gate], max_iter=_ITERATIONS, line_search_fn="strong_wolfe"
+    )
 
     def part_loss(rows: slice) -> Tensor:
         cache.settings, cache.gate = settings, _GATE_STEP * gate

@@ -181,10 +181,8 @@ class Trainer:
 
     def loss_on(self, tokens: Tensor) -> float:
         """The averaged network's, in nats a token."""
-        scores = read_through(self.average.eval(), tokens)
-        return self.workers.agree(
-            -float(sum(part.double().sum() for _, part in scores)) / len(tokens)
-        )
+        scores = torch.cat([part for _, part in read_through(self.average.eval(), tokens)])
+        return self.workers.agree(-float(scores.cpu().double().mean()))  # mps has no float64
 
     def _validate(self, keep_best: Callable[[Network], object]) -> float:
         network, loss = self.average, self.loss_on(self.valid)

@@ -23,7 +23,7 @@ MAX_WINDOW = 2048  # tokens; a longer text is read in windows that overlap by ha
 
 _ROW = 256  # tokens that attend together; longer rows spend their time on masked pairs
 _CPU_BATCH, _GPU_BATCH = 1024, 4096  # tokens
-_LOGITS = {"cpu": 1 << 19, "cuda": 1 << 26}  # at a time; on a CPU they stay in its cache
+_CPU_LOGITS, _GPU_LOGITS = 1 << 19, 1 << 26  # at a time; on a CPU they stay in its cache
 _STOPS = tuple(".?!\u2026\u3002\uff01\uff1f\u0964\u061f")
 _CLOSERS = "\"')\u201d\u2019\u00bb\u300d"
 
@@ -131,7 +131,7 @@ class CausalModel:
                 if np.abs(scores(shares, own_head, texts) - plain).max() <= tolerance:
                     break
         if not shares:
-            log.info("%s cannot share prefixes, so each hypothesis is scored whole", name)
+            log.debug("%s cannot share prefixes, so each hypothesis is scored whole", name)
         return _Method(shares, own_head)
 
     def _logprobs(self, texts: list[Tokens], method: _Method) -> dict[Tokens, Floats]:
@@ -156,10 +156,8 @@ class CausalModel:
         last = np.tile(np.arange(width), (len(rows), 1))  # each node's last descendant
         texts, nodes = [], []
         for index, row in enumerate(rows):
-            tokens[index, : len(row.tokens)], depths[index, : len(row.tokens)] = (
-                row.tokens,
-                row.depths,
-            )
+            tokens[index, : len(row.tokens)] = row.tokens
+            depths[index, : len(row.tokens)] = row.depths
             for text, path in row.paths.items():
                 last[index, path] = path[-1]
                 texts.append(text)
@@ -188,7 +186,7 @@ class CausalModel:
         head = self._model.get_output_embeddings()
         used, node = node.unique(return_inverse=True)
         hidden, totals = hidden[used], []
-        step = max(_LOGITS[self._device.type] // len(hidden), 1)
+        step = max((_CPU_LOGITS if hidden.is_cpu else _GPU_LOGITS) // len(hidden), 1)
         for start in range(0, len(head.weight), step):
             bias = None if head.bias is None else head.bias[start : start + step]
             logits = torch.nn.functional.linear(hidden, head.weight[start : start + step], bias)
@@ -255,9 +253,4 @@ def _load(name: str) -> tuple[Any, Any]:
         raise _not_causal(name, f"it has no weights for {missing[0]}")
     if len(tokenizer) > len(model.get_input_embeddings().weight):
         raise LmspnError(f"{name}: the tokenizer has more tokens than the model. Save its own.")
-    # GPT-2's activation takes eight passes over memory; torch has the same function in one.
-    for module in list(model.modules()):
-        for key, child in module.named_children():
-            if type(child).__name__ == "NewGELUActivation":
-                setattr(module, key, torch.nn.GELU("tanh"))
     return tokenizer, model
