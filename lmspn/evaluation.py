@@ -10,7 +10,7 @@ import numpy as np
 from lmspn.arrays import Bools, Floats, batched
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture, best_shares, mix
-from lmspn.text.matching import _CASE_COST, has_both_cases, in_model_case
+from lmspn.text.matching import CASE_COST, has_both_cases, in_model_case
 from lmspn.text.sentences import END, UNKNOWN, Text, read_sentences, split_sentence
 
 _BATCH_TOKENS = 50_000
@@ -91,7 +91,7 @@ def _score(
     # As in rescoring, a model that tells case apart prefers its own.
     pairs = zip(batch, map(has_both_cases, batch), strict=True)
     costs = [counts and word in recased for words, counts in pairs for word in (*words, END)]
-    return logprobs - _CASE_COST * np.array(costs)
+    return logprobs - CASE_COST * np.array(costs)
 
 
 @dataclass

@@ -9,7 +9,7 @@ import pytest
 import lmspn
 import rescoring
 from lmspn.errors import LmspnError
-from lmspn.text.matching import Matcher, has_both_cases
+from lmspn.text.matching import CASE_COST, Matcher, has_both_cases
 from lmspn.text.preparation.preparer import Preparer
 from lmspn.text.sentences import read_sentences
 from lmspn.text.words import as_labels, bare, fold, keys_of, pieces_of, plain, spoken_words, units
@@ -113,6 +113,18 @@ def test_a_cased_model_prefers_its_own_case():
     assert rescorer.rank([("guten tag", -1.0), ("guten Tag", -1.1)])[0].text == "guten Tag"
     [lower], [mixed] = (rescorer.rank([(text, 0.0)]) for text in ("guten tag", "guten Tag"))
     assert lower.score == mixed.score
+
+
+def test_lists_and_lattices_charge_the_same_for_case():
+    rescorer = rescoring.Rescorer(
+        model_of("guten Tag\nein Tag\n"), {"lm_scale": 1}, old_lm="removed"
+    )
+    lattice = "u\n0 1 Guten 0,0,\n1 2 tag, 0,0,\n1 2 Tag 0,1,\n2 0,0,\n\n"
+    [result] = rescorer.rescore(rescoring.read(write("a.lat", lattice)))
+    best, other = rescorer.rank([("Guten tag,", 0.0), ("Guten Tag", -1.0)])
+    assert result.nbest(1)[0].text == best.text == "Guten Tag"
+    assert best.score - other.score == pytest.approx(CASE_COST - 1)
+    assert result.nbest(1)[0].score == pytest.approx(best.score)
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ from typing import IO
 from lmspn._ngram import KneserNey, SpillError, TextReader
 from lmspn.errors import LmspnError
 from lmspn.ngram.scratch import no_room
-from lmspn.text.sentences import BEGIN, END, UNKNOWN, Text, _lines, name_of, split_sentence
+from lmspn.text.sentences import BEGIN, END, UNKNOWN, Text, lines_of, name_of, split_sentence
 
 MAX_TOKENS = 4_000_000_000  # counts have 32 bits
 
@@ -89,7 +89,7 @@ def _read(text: Text, counts: KneserNey, report: Report) -> list[str]:
         return [index.setdefault(word, len(index)) for word in words]
 
     tokens = reported = 0
-    for added in map(TextReader(counts, spell).add, _lines(text)):
+    for added in map(TextReader(counts, spell).add, lines_of(text)):
         if (tokens := tokens + added) > MAX_TOKENS:
             raise LmspnError(f"the text has over {MAX_TOKENS:,} tokens, the limit. Use less of it.")
         if tokens - reported > _TOKENS_BETWEEN_CHECKS:

@@ -7,6 +7,7 @@ vocabulary, so no rule applies to a model that does not follow it.
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import filterfalse
 from typing import NamedTuple
@@ -22,8 +23,7 @@ _JOINERS = re.compile(r"[-/\u2010-\u2015]+")
 _MAX_WORD_LENGTH = 200  # anything longer is no word; it is scored as unknown
 _RECASED = "letter case"
 # Nats. In earnings calls, a word that was seen once comes again in another case one time in 18.
-_CASE_COST = 3.0
-_MIN_CAPITALISED = 0.01  # of a cased model's words; prose has about 0.15
+CASE_COST = 3.0
 
 
 class Spelling(NamedTuple):
@@ -65,7 +65,7 @@ class Matcher:
 
         It applies only to input that `has_both_cases`.
         """
-        return _CASE_COST if _RECASED in self.spell(word).rules and self._is_cased else 0.0
+        return CASE_COST if _RECASED in self.spell(word).rules and self._model.is_cased else 0.0
 
     def _spell(self, word: str) -> Spelling:
         # A decoder's <unk> is one word that it could not name, not all unknown words at once.
@@ -104,22 +104,12 @@ class Matcher:
             rules.add(_RECASED)
         return Spelling((found,), frozenset(rules))
 
-    def _words(self) -> Iterable[str]:
-        try:
-            return self._model.words()
-        except LmspnError:  # a KenLM binary may lack its list of words
-            return ()
-
-    @cached_property
-    def _is_cased(self) -> bool:
-        words = list(self._words())
-        capitalised = sum(word[:1].isupper() and word[1:].islower() for word in words)
-        return capitalised > _MIN_CAPITALISED * len(words)
-
     @cached_property
     def _variants(self) -> dict[str, str]:
         """The model's words that are not plain, by their plain form."""
-        words = sorted(filterfalse(str.isascii, self._words()), reverse=True)
+        words = []
+        with suppress(LmspnError):  # a KenLM binary may lack its list of words
+            words = sorted(filterfalse(str.isascii, self._model.words()), reverse=True)
         return {plain: word for word in words if (plain := fold(word, keep_case=True)) != word}
 
     def _some(self, word: str) -> list[Spelling]:

@@ -59,7 +59,7 @@ def name_of(text: Text) -> str:
     return f"{paths[0]}{' and the other files' if paths[1:] else ''}"
 
 
-def _lines(text: Text) -> Iterator[str]:
+def lines_of(text: Text) -> Iterator[str]:
     if paths := files_of(text):
         yield from (line for path in files_in(paths) for _, line in read_lines(path))
         return
@@ -75,7 +75,7 @@ def _lines(text: Text) -> Iterator[str]:
 def read_sentences(text: Text) -> Iterator[list[str]]:
     """Yield the words of each sentence that has any. A text with none is an error."""
     words = None
-    for words in filter(None, map(split_sentence, _lines(text))):
+    for words in filter(None, map(split_sentence, lines_of(text))):
         yield words
     if words is None:
         raise LmspnError(f"{name_of(text)}: the text is empty. Give one sentence a line.")

@@ -2,15 +2,17 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import lru_cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from lmspn.arrays import Floats, flatten
+from lmspn.arrays import Floats, Ints, flatten, starts_of
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture, mix
 from lmspn.retokenised import Retokenised
+from lmspn.text.matching import has_both_cases
 from lmspn.text.sentences import END, UNSEEN
 from rescoring.data.ranking import Terms
 from rescoring.data.results import RescoredLattice, TokenScores
@@ -35,6 +37,10 @@ class StateTerm(Term):
     def tokens_of(self, words: Sequence[str]) -> list[str]:
         return list(chain.from_iterable(map(self.spell, words)))
 
+    def case_cost(self, label: str) -> float:
+        """Nats off a word in another case than the model's, in an utterance that has both cases."""
+        return 0.0
+
     def token_scores(self, batch: Batch) -> TokenScores:
         if self in batch.tokens:
             return batch.tokens[self]
@@ -50,6 +56,12 @@ class StateTerm(Term):
             pairs = zip(batch.readers, batch.counts, strict=True)
             readers = [own[self] for own, count in pairs for _ in range(count)]
         rows = self.model.logprobs_by_model(sentences, readers)
+        if any(map(self.case_cost, batch.labels)):
+            counts_case = [has_both_cases(set().union(*n.hypotheses)) for n in batch.lists]
+            costs = batch.at_positions(self.case_cost)
+            costs *= np.repeat(counts_case, batch.counts).repeat(batch.lengths)
+            charged = costs > 0
+            rows[:, starts_of(self._token_counts(batch))[charged]] -= costs[charged]
         by_model = dict(zip(self.model.models, rows, strict=True))
         batch.tokens[self] = TokenScores(
             sentences, lengths, by_model, mix(rows, self.model.weights)
@@ -58,9 +70,12 @@ class StateTerm(Term):
 
     def at_positions(self, batch: Batch, by_token: Floats) -> Floats:
         """Scores of tokens, added up for each word and sentence end."""
-        counts = batch.at_positions(lambda label: label == END or len(self.spell(label)))
-        owner = np.repeat(np.arange(len(counts)), counts.astype(int))
+        counts = self._token_counts(batch)
+        owner = np.repeat(np.arange(len(counts)), counts)
         return np.bincount(owner, by_token, len(counts)).astype(float)
+
+    def _token_counts(self, batch: Batch) -> Ints:
+        return batch.at_positions(lambda label: label == END or len(self.spell(label))).astype(int)
 
     def of_lists(self, batch: Batch) -> Floats:
         tokens = self.token_scores(batch)
@@ -90,6 +105,14 @@ class StateTerm(Term):
         mixture = reader or self.model
         first, *others = mixture.models.values()
         model = Retokenised(mixture if others else first, self.spell)
+        expansions = expand(tasks, model, list(index), beam)
+        is_charged = any(map(self.case_cost, index))
+        for result, expansion in zip(results, expansions, strict=True) if is_charged else ():
+            used, place = np.unique(result.input.label, return_inverse=True)
+            labels = [result.input.labels[number] for number in used.tolist()]
+            if has_both_cases(labels):
+                costs = np.array(list(map(self.case_cost, labels)))[place]
+                expansion.logprob[:] -= costs[result.origin[expansion.origin]]
         return [
             replace(
                 result,
@@ -98,9 +121,7 @@ class StateTerm(Term):
                 terms=result.terms.take(expansion.origin).plus(**{name: expansion.logprob}),
                 over_budget=result.over_budget or expansion.over_budget,
             )
-            for result, expansion in zip(
-                results, expand(tasks, model, list(index), beam), strict=True
-            )
+            for result, expansion in zip(results, expansions, strict=True)
         ]
 
 
@@ -112,11 +133,17 @@ class ModelTerm(StateTerm):
         self.speller = Speller(mixture)
         super().__init__(in_own_conventions(mixture), self.speller.tokens)
         self.spellers = {name: Speller(part) for name, part in mixture.models.items()}
+        self._case_cost = lru_cache(maxsize=1 << 18)(
+            lambda label: max(speller.case_cost(label) for speller in self.spellers.values())
+        )
         self.frequency = WordTerm(self._frequencies)
         self.baseline = baseline(self.frequency, self.speller)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mixture,)
+
+    def case_cost(self, label: str) -> float:
+        return self._case_cost(label)
 
     def fingerprints(self, probes: Sequence[str]) -> dict[str, Floats]:
         """Each model's score of each text."""

@@ -43,6 +43,9 @@ class Speller:
         """Never seen in training, even if subwords can spell it."""
         return not all(map(self.model.has_seen, self.tokens(label)))
 
+    def case_cost(self, label: str) -> float:
+        return self.matcher.case_cost(word) if (word := spoken(label)) else 0.0
+
     def can_score(self, label: str) -> bool:
         return all(self.model.has_seen(t) or self.model.knows(t) for t in self.tokens(label))
 

@@ -23,7 +23,9 @@ MAX_WHOLE_BYTES = 1 << 28  # of a kind that cannot be read bit by bit
 
 _HEAD_BYTES = 1 << 20
 _TEXT_FIELDS = ("text", "sentence", "transcript", "transcription", "content")
-# It has a digit, and is no number such as 1984, 21st or 5-year.
+_SOME_FIELDS = "text or sentence"
+_HEADER = re.compile(rf'(?i)(^|[\t;,]) ?"?({"|".join(_TEXT_FIELDS)})"? ?([\t;,]|$)')
+# An id has a digit, and is no number such as 1984, 21st or 5-year.
 _ID = r"""(?: (?=[\w.-]{0,200}\d) (?! \d+ (?: [.,]\d* | [a-z]{1,2} | -[a-z]+ )? \b(?![\w-]) )
     \w[\w.-]{1,200} | \d{5,} | \d+(?=\t) )"""
 _IDS = re.compile(rf"^\s* {_ID} (?!\S) | [ ] \( {_ID} \) \s*$", re.ASCII | re.VERBOSE)
@@ -31,7 +33,7 @@ _IDS = re.compile(rf"^\s* {_ID} (?!\S) | [ ] \( {_ID} \) \s*$", re.ASCII | re.VE
 Reader = Callable[[IO[str]], Iterable[str]]
 
 
-def lines_of(path: PathLike) -> Iterator[str]:
+def prose_of(path: PathLike) -> Iterator[str]:
     """A blank line ends a paragraph. A file that is no document is an LmspnError."""
     name = re.sub(r"\.(gz|bz2|xz)$", "", Path(path).name.lower())
     with open_binary(path) as packed:
@@ -96,7 +98,7 @@ def _record_lines(records: Iterable[object]) -> Iterator[str]:
             fields = {str(key).strip().lower(): value for key, value in record.items()}
             record = next((fields[key] or "" for key in _TEXT_FIELDS if key in fields), None)
         if not isinstance(record, str):
-            raise ValueError(f"record {number} has no field called {' or '.join(_TEXT_FIELDS[:2])}")
+            raise ValueError(f"record {number} has no field called {_SOME_FIELDS}")
         yield from (*record.splitlines(), "")
 
 
@@ -113,10 +115,11 @@ def _json_lines(text: str) -> Iterator[str]:
 
 def _table_lines(file: IO[str]) -> Iterable[str]:
     lines = _each_line(file)
-    header = next(filter(str.strip, lines), "")
-    delimiter = max("\t;,", key=header.count)
-    rows = chain([header], lines)
-    if delimiter == "\t":  # Common Voice and its like leave quotes unpaired
+    header = next(filter(_HEADER.search, islice(lines, 20)), None)  # titles may come first
+    if header is None:
+        raise ValueError(f"no column is called {_SOME_FIELDS}")
+    rows, delimiter = chain([header], lines), max("\t;,", key=header.count)
+    if delimiter == "\t" and '"' not in header:  # Common Voice and its like leave quotes unpaired
         return _record_lines(csv.DictReader(rows, delimiter="\t", quoting=csv.QUOTE_NONE))
     return _record_lines(csv.DictReader(rows, delimiter=delimiter))
 

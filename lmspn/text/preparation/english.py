@@ -31,7 +31,8 @@ class EnglishForms:
             r"(?<![\w/.-]) (\d\d?) ([-/.]) (\d\d?) \2 (\d{4} | (?<!\.)\d\d) \b": self._year_last,
             rf"""(?P<the> \bthe[ ] )? (?<![\w$€£.,:/]) {_DAYS} (?: [ ]of[ ] | [ -] )
                 {_MONTH} (?![ ]\d\d?(?:{_ENDING}|,[ ]\d{{4}}))""": self._named_date,
-            rf"(?<!\bin[ ]) \b {_MONTH} [ ] (?:the[ ])? {_DAYS} (?![,.:]\d|%)": self._named_date,
+            rf"""(?<!\bin[ ]) \b {_MONTH} [ ] (?P<the> the[ ] )?
+                {_DAYS} (?![,.:]\d|%)""": self._named_date,
             r"\b (\d{3}0 | [1-9]0) '?(?-i:s) \b": self._decade,
             rf"(?<![\d/.,]) (\d+[ -]+)? (\d\d?)/(\d{{1,4}}) ({_ENDING}s?\b)? (?![\d/])": self._part,
             r"(?<![\d:]) (2[0-4]|[01]?\d):([0-5]\d) (?![:\d]) (?=([ ]?[ap]\.?m\b)?)": self._time,
@@ -85,7 +86,7 @@ class EnglishForms:
         name = _NAMES[_NUMBER_OF[match["month"][:3].lower()] - 1]
         days = " to ".join(map(self._ordinal, filter(None, match.group("day", "last"))))
         if match.start("month") < match.start("day"):
-            return f"{name} {days}"
+            return f"{name} {match['the'] or ''}{days}"
         return f"{match['the'] or 'the '}{days} of {name}"
 
     def _decade(self, match: re.Match[str]) -> str:

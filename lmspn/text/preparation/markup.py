@@ -10,15 +10,22 @@ from lmspn.text.words import CONTROL, DESCRIPTION
 _TAG = r"""/? (?!(?i:unk)>) [a-zA-Z][\w:/-]{0,30}
     (?: \s+ [\w:-]{1,50} = (?: "[^"<]*" | '[^'<]*' | [^\s<>"']+ ) )* \s* /? >"""
 _STAMP = r"\d{1,3}:\d\d(?::\d\d(?:[.,]\d+)?|[.,]\d\d+)"
-_UNSPOKEN = re.compile(
-    rf"""(?:https?://|www\.|\bdata:\w+/)[!-~]*[\w/=](?<=[!-~])  # a link
-    | (?<![\w.+-]) (?a:[\w.+-]{{1,64}}@[\w-]+(?:\.[\w-]+)+)  # an address
-    | (?<![\w+/]) (?a:(?=[\w+/]{{0,39}}\d)(?=[\w+/]{{0,39}}[a-zA-Z])[\w+/]{{40,}})  # base64, a hash
-    | \x1b\[[\d;]*m  # a terminal's colour
-    | <{_TAG} | <!--.{{0,2000}}?-->
-    | (?i:{CONTROL.pattern} | (?:{DESCRIPTION.pattern}) (?!\((?:http|www|[./\#])) )""",
-    re.VERBOSE,
-)
+# Each is looked for only in a paragraph that has one of its signs, which saves time.
+_UNSPOKEN = [
+    (signs, re.compile(pattern, re.VERBOSE | re.IGNORECASE))
+    for signs, pattern in [
+        (["<"], rf"<{_TAG} | <!--.{{0,2000}}?-->"),
+        (["<", "["], CONTROL.pattern),
+        (
+            ["[", "(", "*"],
+            rf"(?:{DESCRIPTION.pattern}) (?!\((?:http|www|[./\#]))",
+        ),  # but not a link's text
+        (["/", "www."], r"(?a:(?:https?://|www\.|\bdata:\w+/) [!-~]* [\w/=])"),
+        (["@"], r"(?a:(?<![\w.+-]) [\w.+-]{1,64} @ [\w-]+ (?:\.[\w-]+)+)"),
+        (["\x1b"], r"\x1b\[[\d;]*m"),  # a terminal's colour
+    ]
+]
+_LONG_RUN = re.compile(r"(?<![\w+/])[\w+/]{40,}", re.ASCII)
 _TIMES = re.compile(rf"[\[(]?{_STAMP}(?:\s*(?:-->|[-,\u2013])\s*{_STAMP})?[\])]?(?!\S)")
 _ENTITY = re.compile(r"&#?\w{2,10};")
 
@@ -42,7 +49,12 @@ _NOT_SAID = re.compile(
 
 
 def without_unspoken(paragraph: str) -> str:
-    return _ENTITY.sub(lambda match: html.unescape(match[0]), _UNSPOKEN.sub(" ", paragraph))
+    for signs, pattern in _UNSPOKEN:
+        if any(map(paragraph.__contains__, signs)):
+            paragraph = pattern.sub(" ", paragraph)
+    # A long run that is neither a word nor a number is base64 or a hash.
+    paragraph = _LONG_RUN.sub(lambda m: m[0] if re.fullmatch(r"\d+|\D+", m[0]) else " ", paragraph)
+    return _ENTITY.sub(lambda match: html.unescape(match[0]), paragraph)
 
 
 def without_times(line: str) -> str:

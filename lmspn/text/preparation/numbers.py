@@ -55,12 +55,14 @@ class NumberReader:
         sign = rf"(?: {_one_of(signs)} ) (?! (?<=[^\W\d])[^\W\d] )"
         prefix = _one_of(signs - {"°", "¢"} - (set() if base == "tr" else {"%"}))
         groups = re.escape(words.group)
+        openers = re.escape("".join(sign[0] for sign in signs))
         point = re.escape(words.point)
         letters = "| (?:k|mn?|bn?|tn)" if self._english else ""
         # A plain space may just as well part two numbers, where it is not the language's habit.
         spaced = "" if words.point == "," else r"(?= (?:[ ]\d{3}){0,4} [ ]0\d\d (?!\d) )"
         self._number = re.compile(
-            rf"""(?P<minus> (?: (?<![^\s(]) | (?<={_UNSPACED}) ) [-\u2013] )?
+            rf"""(?= [-\u2013\d.{openers}] )  # for speed
+            (?P<minus> (?: (?<![^\s(]) | (?<={_UNSPACED}) ) [-\u2013] )?
             (?: (?P<before> (?<![a-zA-Z](?=[a-zA-Z])) (?:{prefix}) ) [ ]? (?P<debt> - )? )?
             (?P<whole> [1-9]\d{{0,2}} (?: [{groups}] \d{{3}} (?!\d) )+
                 | [1-9]\d{{0,2}} {spaced} (?: [ ] \d{{3}} (?!\d) )+

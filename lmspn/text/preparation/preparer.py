@@ -13,7 +13,7 @@ import sentencex
 
 from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike, files_in
-from lmspn.text.preparation.documents import lines_of
+from lmspn.text.preparation.documents import prose_of
 from lmspn.text.preparation.languages import ORDINAL_STOP
 from lmspn.text.preparation.markup import without_times, without_unspoken
 from lmspn.text.preparation.number_words import UnsureError
@@ -109,7 +109,7 @@ class Preparer:
     def _read(self, files: list[PathLike]) -> Iterator[list[str]]:
         for path in files:
             try:
-                yield from self.sentences(lines_of(path))
+                yield from self.sentences(prose_of(path))
             except LmspnError as error:
                 skip(error)
         for cause, count in self.left_out.items():
@@ -188,6 +188,8 @@ class Preparer:
             if self._language in ("tr", "az"):
                 sentence = sentence.replace("I", "\u0131")
             sentence = lower(sentence)
-        parts = self._kept.split(" ".join(UNSPACED.split(sentence)))
+        parts = self._kept.split(
+            sentence if sentence.isascii() else " ".join(UNSPACED.split(sentence))
+        )
         parts[::2] = [_LOOSE_JOINER.sub(" ", part.translate(_IN_WORD)) for part in parts[::2]]
         return " ".join(parts).split()
