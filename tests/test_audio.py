@@ -1,9 +1,8 @@
-import itertools
 import json
 import math
 import os
-import re
 import runpy
+import shutil
 import wave
 from pathlib import Path
 
@@ -13,16 +12,22 @@ import torch
 from click.testing import CliRunner
 
 import rescoring
-from rescoring.audio.beam import search
+from lmspn.errors import LmspnError
+from rescoring.audio.decoder import Decoder
 from rescoring.audio.files import recordings, segment_ids
 from rescoring.cli.decode import main
-from tests.helpers import ROOT, write
+from tests.helpers import ROOT, refusal, write
 
 av = pytest.importorskip("av")
-from rescoring.audio.sound import segments  # noqa: E402
+ctranslate2 = pytest.importorskip("ctranslate2")
+from rescoring.audio.network import Beam  # noqa: E402
+from rescoring.audio.sound import Segment, segments  # noqa: E402
+from rescoring.audio.whisper import Whisper, listed  # noqa: E402
+from rescoring.audio.word_times import word_times  # noqa: E402
 
 SPEECH = Path("/usr/share/pocketsphinx/test/data")  # Debian's pocketsphinx-testdata
 CLIP = SPEECH / "librivox" / "sense_and_sensibility_01_austen_64kb-0930.wav"
+CARD = SPEECH / "cards" / "003.wav"
 RATE = 16000
 
 needs_speech = pytest.mark.skipif(not CLIP.exists(), reason="needs pocketsphinx-testdata")
@@ -98,48 +103,80 @@ def test_ids_have_as_much_of_the_path_as_they_need():
     assert segment_ids("talk", 2, files) == ["talk.wav-1", "talk.wav-2"]
 
 
-@pytest.mark.parametrize("seed", range(5))
-def test_a_wide_search_gives_each_wording_once_with_its_sum(seed):
-    pieces, end, histories = [" a", " A", " b", ","], 4, [()]
-    torch.manual_seed(seed)
-    table = (0.3 * torch.randn(4, 5, 5)).log_softmax(2)  # by position and last token
-
-    def after(tokens):
-        logprobs = table[len(tokens), tokens[-1] if tokens else end]
-        return torch.nn.functional.pad(logprobs, (0, 400), value=-math.inf)
-
-    def step(rows, tokens):
-        histories[:] = [(*histories[row], token) for row, token in zip(rows, tokens, strict=True)]
-        return torch.stack(list(map(after, histories)))
-
-    def score(tokens):
-        return sum(float(after(tokens[:n])[token]) for n, token in enumerate((*tokens, end)))
-
-    beams = search(after(())[None], step, lambda ids: "".join(pieces[i] for i in ids), end, 100, 3)
-    wordings = [tuple(re.findall(r"\w", beam.text.lower())) for beam in beams]
-    assert sorted(wordings) == sorted(
-        w for n in range(4) for w in itertools.product("ab", repeat=n)
-    )
-    assert [beam.score for beam in beams] == pytest.approx(
-        sorted((score(beam.tokens) for beam in beams), reverse=True), abs=1e-5
-    )
+def beam(text, score, is_cut=False):
+    return Beam(text, score, tuple(range(len(text.split()))), is_cut)
 
 
-@pytest.mark.parametrize(
-    ("text", "is_kept"), [("a b c d e f g h i j k l", True), ("b " * 40, False)]
-)
-def test_a_hypothesis_that_stops_early_gives_way_unless_to_a_loop(text, is_kept):
-    words, steps = text.split(), itertools.count()
+def test_a_list_has_each_wording_once_and_none_that_stops_early():
+    whole = "we walked along the river until dark"
+    beams = [beam(whole.title() + ".", -4), beam(whole, -3), beam("we walked", -2)]
+    beams += [beam(whole.replace("dark", "dusk"), -5), beam("we walked " * 30, -6, True)]
+    assert listed(beams) == [beams[1], beams[3]]
 
-    def step(rows, tokens):
-        length = next(steps)
-        probabilities = torch.zeros(1, 8)  # token 0 is the end, and token 1 the next word
-        probabilities[0, 0] = end = {1: 0.6, len(words): 1}.get(length, 0)
-        probabilities[0, 1] = 1 - end
-        return probabilities.log()
 
-    [beam] = search(step([], []), step, lambda ids: " ".join(words[: len(ids)]), 0, 1, 50)
-    assert beam.text == (text if is_kept else "b")
+def test_words_get_their_tokens_times_without_the_pauses():
+    pieces = [" Hel", "lo", ",", " 今", "天"]
+    samples = np.concatenate([np.zeros(RATE), tone(0.5), np.zeros(RATE), tone(0.5)])
+    starts = [0, 1.2, 1.6, 1.7, 2.8, 3]
+
+    def spell(tokens):
+        return "".join(pieces[token] for token in tokens)
+
+    timed = word_times(Segment(10, samples), RATE, range(5), spell, starts, [1, 0.5, 0, 1, 1])
+    assert [word.word for word in timed] == ["Hello,", "今", "天"]
+    numbers = [[11, 11.6, 0.75], [12.5, 12.8, 1], [12.8, 13, 1]]
+    assert np.array([word[1:] for word in timed]) == pytest.approx(np.array(numbers))
+
+
+def test_bad_audio_is_refused_before_a_model_is_loaded():
+    good, bad = write_wav("good.wav", tone(1)), write("bad.mp3", "not audio")
+    with pytest.raises(LmspnError, match=r"bad\.mp3: unreadable"):
+        next(Decoder("no model").decode([good, bad]))
+    assert "has good and bad" in refusal("rescore", good, bad, "-o", "one.srt")
+    assert "names.txt" in refusal("decode", good, "--model", "no model", "--boost", "names.txt")
+
+
+def test_a_gpu_that_is_full_or_unusable(monkeypatch):
+    folder, load = hub_model("openai/whisper-tiny"), ctranslate2.models.Whisper
+    failure = "CUDA failed with error out of memory"
+
+    def on_gpu(path, device="cpu", **options):
+        if device == "cuda":
+            raise RuntimeError(failure)
+        return load(path, **options)
+
+    monkeypatch.setattr(ctranslate2, "get_cuda_device_count", lambda: 1)
+    monkeypatch.setattr(ctranslate2.models, "Whisper", on_gpu)
+    arguments = write_wav("u.wav", np.zeros(RATE)), "--model", folder
+    assert "the GPU is out of memory" in refusal("decode", *arguments)
+    failure = "Library libcublas.so.12 is not found or cannot be loaded"
+    assert "libcublas" in refusal("decode", *arguments, "--device", "cuda")
+    assert "Decoding on the CPU" in decode(*arguments).stderr
+
+
+@needs_speech
+def test_a_fine_tuned_model_keeps_its_language_and_fetches_no_code(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.utils._cache_assets.HF_ASSETS_CACHE", os.getcwd())
+    shutil.copytree(hub_model("openai/whisper-tiny"), "own")
+    changes = {"generation_config": {"language": "german"}}
+    changes["config"] = {"attn_implementation": "flash_attention_2"}
+    for name, change in changes.items():
+        write(
+            f"own/{name}.json",
+            json.dumps(json.loads(Path(f"own/{name}.json").read_text()) | change),
+        )
+    assert [part.language for part in Whisper("own", 1).transcribe(CARD)] == ["de"]
+
+
+@needs_speech
+def test_silence_is_empty_and_quiet_speech_is_not():
+    draw, whisper = np.random.default_rng(0), Whisper(hub_model("openai/whisper-tiny"), 1)
+    a_law = write_wav("a-law.wav", np.full(3 * RATE, 8 / 32768), 8000)  # it has no code for zero
+    hiss = write_wav("hiss.wav", draw.normal(0, 0.003, 5 * RATE))
+    quiet = write_wav("quiet.wav", np.append(np.zeros(2 * RATE), samples_of(CARD) / 100))
+    *silent, said = (part.beams[0] for _, part in whisper.transcribe_all([a_law, hiss, quiet]))
+    assert [beam.text for beam in silent] == ["", ""]
+    assert "of clubs" in said.text and 2 <= said.timed[0].begin < 2.3
 
 
 @needs_speech
@@ -147,13 +184,11 @@ def test_a_hypothesis_that_stops_early_gives_way_unless_to_a_loop(text, is_kept)
 def test_scores_are_the_sums_of_teacher_forcing(name):
     from transformers import WhisperForConditionalGeneration, WhisperProcessor
 
-    from rescoring.audio.whisper import Whisper
-
     folder = hub_model(name)
     [(segment, language, beams)] = Whisper(folder, nbest=4).transcribe(CLIP)
     assert language == "en"
     assert beams[0].text.startswith("He might even have been made")
-    assert len({beam.text.lower().strip(".") for beam in beams}) == 4
+    assert len({beam.text.lower().strip(".") for beam in beams}) == len(beams) > 1
 
     task = {} if name.endswith(".en") else {"language": "en", "task": "transcribe"}
     processor = WhisperProcessor.from_pretrained(folder, **task)
@@ -166,7 +201,7 @@ def test_scores_are_the_sums_of_teacher_forcing(name):
             ids = torch.tensor([[*prompt, *beam.tokens, end]])
             logits = network(encoder_outputs=audio, decoder_input_ids=ids[:, :-1]).logits[0]
             logprobs = logits.log_softmax(1).gather(1, ids[0, 1:, None])[len(prompt) - 1 :]
-            assert beam.score == pytest.approx(float(logprobs.sum()), abs=1e-3)
+            assert beam.score == pytest.approx(float(logprobs.sum()), rel=0.1)  # in 8 bits
 
 
 @needs_speech
@@ -201,7 +236,7 @@ def test_a_bad_file_costs_only_itself():
 def test_examples_resample_and_obey_the_weights(example, name, kn5):
     if example == "wav2vec2":
         pytest.importorskip("pyctcdecode")
-    clip = write_wav("u.wav", np.repeat(samples_of(SPEECH / "cards" / "003.wav"), 3), 3 * RATE, 2)
+    clip = write_wav("u.wav", np.repeat(samples_of(CARD), 3), 3 * RATE, 2)
     command = runpy.run_path(str(ROOT / "examples" / f"{example}.py"))["main"]
     weights = write("w.json", '{"lm_scale": 0}')
     options = ["--kn5", kn5, "--weights", weights, "--recogniser", hub_model(name)]

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, files_in
+from lmspn.files import PathLike, files_in, is_content
 from rescoring.formats.fields import clean_id
 
 _SUFFIXES = (
@@ -17,11 +17,23 @@ _SUFFIXES = (
 log = logging.getLogger(__name__)
 
 
+def _is_audio(path: Path) -> bool:
+    return path.suffix.lower() in _SUFFIXES.split()
+
+
+def holds_audio(path: PathLike) -> bool:
+    """By suffixes. A folder is judged by its own files, or if it has none by those beneath."""
+    if path == "-" or not Path(path).is_dir():
+        return _is_audio(Path(path))
+    own = [file for file in Path(path).iterdir() if is_content(file) and not file.is_dir()]
+    return any(map(_is_audio, own or Path(path).rglob("*")))
+
+
 def _audio_in(path: PathLike) -> list[Path]:
     if not Path(path).is_dir():
-        return [Path(path)]
+        return list(map(Path, files_in([path])))
     files = list(map(Path, files_in([path])))
-    others = {file for file in files if file.suffix.lower() not in _SUFFIXES.split()}
+    others = {file for file in files if not _is_audio(file)}
     if len(others) == len(files):
         raise LmspnError(f"{path}: no file has an audio suffix. Name the files themselves.")
     if others:
@@ -29,11 +41,17 @@ def _audio_in(path: PathLike) -> list[Path]:
     return [file for file in files if file not in others]
 
 
+def as_text(name: PathLike) -> str:
+    """A file's name may not be UTF-8."""
+    return str(name).encode(errors="replace").decode()
+
+
 def _ids(path: Path) -> list[str]:
     """The ids that a file may have, the shortest first."""
     folders = path.parent.parts[1:]
     tails = [folders[len(folders) - depth :] for depth in range(len(folders) + 1)]
-    return [clean_id("/".join([*tail, name])) for name in (path.stem, path.name) for tail in tails]
+    names = ("/".join([*tail, name]) for name in (path.stem, path.name) for tail in tails)
+    return [clean_id(as_text(name)) for name in names]
 
 
 def recordings(paths: Iterable[PathLike]) -> dict[str, Path]:

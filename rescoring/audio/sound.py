@@ -10,11 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike
+from lmspn.files import PathLike, is_pipe
 
 Samples = NDArray[np.float32]
 
-_FRAME_SECONDS = 0.01
+FRAME_SECONDS = 0.01
+
+_SYLLABLE_FRAMES, _STEADY_RATIO = 10, 3
 _PAUSE_FRAMES = 30
 _SHORTEST_TAIL_SECONDS = 2
 
@@ -26,7 +28,7 @@ class Segment(NamedTuple):
     samples: Samples
 
 
-def _frames(container: Any, path: PathLike) -> Iterator[Any]:
+def _frames(container: Any, path: PathLike, warns: bool) -> Iterator[Any]:
     """Skips packets that are no sound, as players do: joined MP3 files have tags in the middle."""
     good = bad = 0
     for packet in container.demux(audio=0):
@@ -37,11 +39,11 @@ def _frames(container: Any, path: PathLike) -> Iterator[Any]:
             bad += 1
     if bad > good:
         raise LmspnError(f"{path}: most of its sound is damaged. Copy it again.")
-    if bad:
+    if bad and warns:
         log.warning("%s: skipped %d damaged packets of %d", path, bad, good + bad)
 
 
-def _chunks(path: PathLike, rate: int) -> Iterator[Samples]:
+def _chunks(path: PathLike, rate: int, warns: bool = True) -> Iterator[Samples]:
     try:
         # An open file and no protocols, so that neither a name nor a playlist leads elsewhere.
         with (
@@ -50,22 +52,46 @@ def _chunks(path: PathLike, rate: int) -> Iterator[Samples]:
         ):
             if not container.streams.audio:
                 raise LmspnError(f"{path}: it has no sound. Check the file.")
-            frames = _frames(container, path)
+            frames = _frames(container, path, warns)
             for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
                 resampler = av.AudioResampler("flt", rate=rate)
                 for frame in chain.from_iterable(map(resampler.resample, chain(alike, [None]))):
-                    yield frame.to_ndarray().reshape(frame.samples, -1).mean(1)
+                    chunk = frame.to_ndarray().reshape(frame.samples, -1).mean(1)
+                    if not np.isfinite(chunk).all():
+                        raise LmspnError(
+                            f"{path}: some samples are NaN or infinite. Export it again."
+                        )
+                    yield chunk
     except (av.FFmpegError, OSError) as error:
         raise LmspnError(
             f"{path}: unreadable as audio: {error.strerror}. Check the file."
         ) from None
 
 
-def _quietest(samples: Samples, rate: int) -> int:
+def seconds_of(path: PathLike) -> float:
+    """Reads all of a file, and so refuses a bad one. A pipe is left unread, and has 0."""
+    return 0.0 if is_pipe(path) else sum(map(len, _chunks(path, 8000, False))) / 8000
+
+
+def energies(samples: Samples, rate: int) -> Samples:
+    """Of each frame."""
+    size = round(FRAME_SECONDS * rate)
+    return np.square(samples[: len(samples) // size * size]).reshape(-1, size).sum(1)
+
+
+def is_steady(samples: Samples, rate: int) -> bool:
+    """Whether its loudness hardly changes, as in silence, hiss or hum, and never in speech."""
+    frames = energies(samples, rate)
+    if len(frames) < 2 * _SYLLABLE_FRAMES:
+        return True
+    stretches = np.convolve(frames, np.ones(_SYLLABLE_FRAMES), "valid")
+    return bool(stretches.max() <= _STEADY_RATIO * stretches.min())
+
+
+def quietest(samples: Samples, rate: int) -> int:
     """The middle of the quietest stretch, and of the latest among equals."""
-    size = round(_FRAME_SECONDS * rate)
-    energies = np.square(samples[: len(samples) // size * size]).reshape(-1, size).sum(1)
-    stretches = np.convolve(energies, np.ones(_PAUSE_FRAMES), "valid")
+    size = round(FRAME_SECONDS * rate)
+    stretches = np.convolve(energies(samples, rate), np.ones(_PAUSE_FRAMES), "valid")
     return (len(stretches) - 1 - int(stretches[::-1].argmin()) + _PAUSE_FRAMES // 2) * size
 
 
@@ -74,13 +100,11 @@ def segments(path: PathLike, rate: int, max_seconds: int = 30) -> Iterator[Segme
     longest, tail = max_seconds * rate, _SHORTEST_TAIL_SECONDS * rate
     pending, length, start = [np.zeros(0, np.float32)], 0, 0
     for chunk in _chunks(path, rate):
-        if not np.isfinite(chunk).all():
-            raise LmspnError(f"{path}: some samples are NaN or infinite. Export it again.")
         pending.append(chunk)
         length += len(chunk)
         while length > longest:
             samples = np.concatenate(pending)
-            cut = longest // 2 + _quietest(samples[longest // 2 : longest - tail], rate)
+            cut = longest // 2 + quietest(samples[longest // 2 : longest - tail], rate)
             yield Segment(start / rate, samples[:cut])
             pending, length, start = [samples[cut:]], length - cut, start + cut
     yield Segment(start / rate, np.concatenate(pending))

@@ -1,124 +1,146 @@
 """Whisper, as a source of n-best lists."""
 
-import logging
-from collections.abc import Iterator
-from typing import Any
+import zlib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
-import torch
-from transformers import AutoConfig, WhisperForConditionalGeneration, WhisperProcessor
-from transformers.models.whisper.tokenization_whisper import LANGUAGES, TO_LANGUAGE_CODE
-from transformers.utils.logging import disable_progress_bar
+import numpy as np
 
+from lmspn.arrays import batched
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
-from lmspn.neural.devices import choose_device
-from rescoring.audio.beam import Beam, search
-from rescoring.audio.sound import Segment, segments
+from lmspn.text.words import units
+from rescoring.audio.network import Beam, Heard, Network
+from rescoring.audio.sound import Segment, is_steady, quietest, segments
+from rescoring.audio.word_times import word_times
 
-_MULTILINGUAL_TOKENS = 51865
-_MAX_TOKENS_PER_SECOND = 30  # English has about 4, and scripts that are spelt in bytes up to 20
+# Beams that differ only in case or marks are merged, so the search is wider than the list. Its
+# cost is mostly that of reading the weights, which the beams of several segments share.
+_SPARE_BEAMS, _BEAMS_AT_ONCE = 6, 64
+# One that is shorter than the likeliest for its length by both of these has left speech out.
+_MISSING_TOKENS, _MISSING_BYTES = 3, 10
+_LOOP_COMPRESSION, _NO_SPEECH, _UNSURE = 2.4, 0.6, -1.0  # Whisper's own thresholds
+_SHORTEST_TO_HALVE = 4  # seconds
+_SILENCE = Beam("", 0.0, ())
 
-log = logging.getLogger(__name__)
+# (the number of a recording, what was heard in it) -> the entries that may have been said
+Hints = Callable[[int, str], Sequence[str]]
 
 
-class _Tree:
-    """All beams as one sequence, in which a token attends only to its ancestors.
+class Transcribed(NamedTuple):
+    segment: Segment
+    language: str  # empty if it is unknown, as nothing has been said yet
+    beams: list[Beam]  # best first
 
-    So one copy of the audio's keys and values serves every beam, and no cache is ever reordered.
-    """
 
-    def __init__(self, network: Any, audio: torch.Tensor) -> None:
-        self._network, self._audio, self._cache = network, audio, None
-        self._mask = audio.new_zeros(1, 0)  # [beams, tokens so far]: 0 at ancestors, else -inf
-        self.depth = 0
+def _words(beam: Beam) -> str:
+    return " ".join(units(beam.text))
 
-    def step(self, rows: list[int], tokens: list[int]) -> torch.Tensor:
-        device = self._audio.device
-        self._mask = torch.cat([self._mask[rows], torch.eye(len(rows), device=device).log()], 1)
-        # By position, as transformers has renamed the cache.
-        hidden, self._cache = self._network.model.decoder(
-            torch.tensor([tokens], device=device),
-            self._mask[None, None],
-            self._audio,
-            self._cache,
-            position_ids=torch.full((1, len(tokens)), self.depth, device=device),
-            use_cache=True,
-        )[:2]
-        self.depth += 1
-        return self._network.proj_out(hidden[0]).log_softmax(1)
+
+def _mean(beam: Beam) -> float:
+    return beam.score / (len(beam.tokens) + 1)
+
+
+def _loops(beam: Beam) -> bool:
+    text = beam.text.encode()
+    return beam.is_cut or len(text) > _LOOP_COMPRESSION * len(zlib.compress(text))
+
+
+def listed(beams: Sequence[Beam]) -> list[Beam]:
+    """Each wording once, best first. Those that stop early go: being short, they sum best."""
+    whole = max([beam for beam in beams if not _loops(beam)] or beams, key=_mean)
+    wordings: dict[str, Beam] = {}
+    for beam in sorted(beams, key=lambda beam: -beam.score):
+        if (not _loops(beam) or _loops(whole)) and (
+            len(whole.tokens) - len(beam.tokens) < _MISSING_TOKENS
+            or len(_words(whole).encode()) - len(_words(beam).encode()) < _MISSING_BYTES
+        ):
+            wordings.setdefault(_words(beam), beam)
+    return list(wordings.values())
 
 
 class Whisper:
     def __init__(
         self, name: str, nbest: int = 10, language: str | None = None, device: str = "auto"
     ) -> None:
-        """With no `language`, each recording's is detected."""
-        self._nbest, self._device = nbest, choose_device(device)
-        self._language = language and TO_LANGUAGE_CODE.get(language.lower(), language.lower())
-        disable_progress_bar()
-        try:
-            if (
-                kind := AutoConfig.from_pretrained(name, trust_remote_code=False).model_type
-            ) != "whisper":
-                raise LmspnError(f"{name} is a {kind} model. Give a Whisper model.")
-            processor = WhisperProcessor.from_pretrained(name)
-            network = WhisperForConditionalGeneration.from_pretrained(name, dtype=torch.float32)
-        except (OSError, ValueError) as error:
-            raise LmspnError(
-                f"{name}: cannot load it ({str(error).splitlines()[0]}). "
-                "Give a Whisper model's name on Hugging Face, or its folder."
-            ) from None
-        self._network, self._features = network.to(self._device), processor.feature_extractor
-        self._tokenizer, self._ids = processor.tokenizer, processor.tokenizer.get_vocab()
-        self.rate: int = self._features.sampling_rate
+        """With no `language`, a fine-tuned model's own is used, or else each recording's."""
+        self._network = network = Network(name, device)
+        self.rate: int = network.rate
+        self._nbest, self._width = nbest, nbest + min(nbest, _SPARE_BEAMS)
+        known = network.languages or ["en"]
+        wanted = (language or (network.own_language if network.languages else "en") or "").lower()
+        self._language = network.codes.get(wanted, wanted.strip("<|>"))
+        if self._language not in ("", *known):
+            raise LmspnError(f"{name} has no language {wanted!r}. Give one of {' '.join(known)}.")
 
-        settings = network.generation_config
-        self._languages = {}  # none for an English-only model, whose prompt names none
-        if getattr(settings, "is_multilingual", network.config.vocab_size >= _MULTILINGUAL_TOKENS):
-            self._languages = {
-                c: self._ids[f"<|{c}|>"] for c in LANGUAGES if f"<|{c}|>" in self._ids
-            }
-        if self._language not in (None, *(known := self._languages or ["en"])):
-            raise LmspnError(f"{name} has no language {language!r}. Give one of {' '.join(known)}.")
-        self._end = self._ids["<|endoftext|>"]
-        # Nothing is renormalised after this, so the scores stay the model's own.
-        self._banned = torch.zeros(network.config.vocab_size, device=self._device)
-        self._banned[self._end + 1 :] = self._banned[settings.suppress_tokens or []] = -torch.inf
+    def transcribe(self, path: PathLike) -> Iterator[Transcribed]:
+        return (transcribed for _, transcribed in self.transcribe_all([path]))
 
-    def transcribe(self, path: PathLike) -> Iterator[tuple[Segment, str, list[Beam]]]:
-        """Each segment of a recording, its language, and its hypotheses, best first."""
-        language = self._language if self._languages else "en"
-        for segment in segments(path, self.rate, self._features.chunk_length):
-            if not segment.samples.any():  # Whisper would invent a word
-                yield segment, language or "", [Beam("", 0.0, ())]
-                continue
-            language, beams = self._decode(segment, language)
-            if beams[0].is_cut:
-                log.warning(
-                    "%s: Whisper does not finish the segment at %.0f s", path, segment.start
-                )
-            yield segment, language, beams
+    def transcribe_all(
+        self, paths: Iterable[PathLike], hints: Hints | None = None
+    ) -> Iterator[tuple[int, Transcribed]]:
+        """Each segment of each recording, with the recording's number."""
+        room = max(_BEAMS_AT_ONCE // self._width, 1)
+        for batch in batched(self._heard(paths), lambda _: 1, room):
+            sounds = [heard for _, _, heard in batch if heard]
+            found = iter(self._network.search(sounds, self._width) if sounds else ())
+            for number, part, heard in batch:
+                if heard is None:
+                    yield number, part
+                    continue
+                for own in self._finished(number, part, heard, *next(found), hints):
+                    yield number, own
 
-    @torch.inference_mode()
-    def _decode(self, segment: Segment, language: str | None) -> tuple[str, list[Beam]]:
-        features = self._features(segment.samples, sampling_rate=self.rate, return_tensors="pt")
-        audio = self._network.model.encoder(features.input_features.to(self._device))[0]
-        tree = _Tree(self._network, audio)
-        logprobs = tree.step([0], [self._ids["<|startoftranscript|>"]])
-        language = language or max(self._languages, key=lambda c: logprobs[0, self._languages[c]])
-        task = [f"<|{language}|>", "<|transcribe|>"] if self._languages else []
-        for token in [*task, "<|notimestamps|>"]:
-            logprobs = tree.step([0], [self._ids[token]])
-        logprobs[:, self._end] = -torch.inf  # as in Whisper's own search: sound has words
-        max_tokens = min(
-            self._network.config.max_target_positions - tree.depth,
-            _MAX_TOKENS_PER_SECOND * (1 + len(segment.samples) // self.rate),
-        )
-        return language, search(
-            logprobs + self._banned,
-            lambda rows, tokens: tree.step(rows, tokens) + self._banned,
-            self._tokenizer.backend_tokenizer.decode,
-            self._end,
-            self._nbest,
-            max_tokens,
-        )
+    def _heard(self, paths: Iterable[PathLike]) -> Iterator[tuple[int, Transcribed, Heard | None]]:
+        """Each segment as if it were silent, and what there is to decode unless it is."""
+        for number, path in enumerate(paths):
+            language = self._language
+            for segment in segments(path, self.rate, self._network.seconds):
+                heard = None
+                if len(segment.samples) and np.ptp(segment.samples):
+                    heard, guess = self._network.hear(segment.samples), language
+                    if not language:  # the first speech decides, not a jingle before it
+                        guess, no_speech = self._network.detect(heard)
+                        is_speech = no_speech < _NO_SPEECH and not is_steady(
+                            heard.samples, self.rate
+                        )
+                        language = guess if is_speech else ""
+                    heard = heard._replace(language=guess)
+                yield number, Transcribed(segment, language, [_SILENCE]), heard
+
+    def _finished(
+        self,
+        number: int,
+        silent: Transcribed,
+        heard: Heard,
+        found: list[Beam],
+        no_speech: float,
+        hints: Hints | None,
+    ) -> Iterator[Transcribed]:
+        network, (start, samples) = self._network, silent.segment
+        beams, seconds = listed(found)[: self._nbest], len(samples) / self.rate
+        if self._is_silence(heard, beams[0], no_speech):
+            yield silent
+        elif _loops(max(found, key=_mean)) and seconds > _SHORTEST_TO_HALVE:
+            # Whisper is caught in a loop, or has no room for the text. Either loses what follows.
+            quarter = len(samples) // 4
+            cut = quarter + quietest(samples[quarter:-quarter], self.rate)
+            for half in (
+                Segment(start, samples[:cut]),
+                Segment(start + cut / self.rate, samples[cut:]),
+            ):
+                own = network.hear(half.samples)._replace(language=heard.language)
+                [again] = network.search([own], self._width)
+                yield from self._finished(number, silent._replace(segment=half), own, *again, hints)
+        else:
+            tokens = beams[0].tokens
+            times = network.align(heard, tokens)
+            timed = word_times(silent.segment, self.rate, tokens, network.tokenizer.decode, *times)
+            beams[0] = beams[0]._replace(timed=timed)
+            yield Transcribed(silent.segment, heard.language, beams)
+
+    def _is_silence(self, heard: Heard, best: Beam, no_speech: float) -> bool:
+        """Whisper hears words in anything. Speech shows each sign at times, so it takes two."""
+        signs = [no_speech > _NO_SPEECH, is_steady(heard.samples, self.rate)]
+        is_sparse = len(best.tokens) < len(heard.samples) / self.rate  # under a token a second
+        return all(signs) or (any(signs) and (is_sparse or _mean(best) < _UNSURE))

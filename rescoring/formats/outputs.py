@@ -13,6 +13,7 @@ from typing import IO
 from lmspn import overwriting
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, write_atomically
+from rescoring.audio.files import holds_audio, recordings
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import Lattice, NBest, Utterance
 from rescoring.formats.chosen import chosen_words, has_times, has_word_times
@@ -210,5 +211,9 @@ def writing(
     """
     with ExitStack() as stack:
         output = Output(path, format, Options(mbr, nbest, symbols), stack)
+        # Audio's names are known before the long work of decoding it.
+        if WRITERS[output.format or "text"].is_of_one_recording:
+            for recording in recordings(filter(holds_audio, inputs)):
+                output.expect(recording)
         yield output
         output.finish()
