@@ -2,6 +2,7 @@ import importlib
 import math
 import multiprocessing
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -9,7 +10,7 @@ import pytest
 import lmspn
 import rescoring
 from lmspn.lm import score_sentences
-from tests.helpers import LN10, write
+from tests.helpers import LN10, sentences, write
 
 
 class Uniform(lmspn.LanguageModel, lmspn.Scorer):
@@ -32,7 +33,9 @@ class Uniform(lmspn.LanguageModel, lmspn.Scorer):
 
 
 def test_rank_keeps_texts_as_given(toy):
-    ranked = rescoring.Rescorer(lmspn.load(kn5=toy)).rank([("b a", -1), (" A  b.", -2)])
+    ranked = rescoring.Rescorer(lmspn.load(kn5=toy), rescoring.Weights(0.3)).rank(
+        [("b a", -1), (" A  b.", -2)]
+    )
     assert ranked[0] == (" A  b.", pytest.approx(-2 - 0.3 * 0.6 * LN10))
     with pytest.raises(lmspn.LmspnError, match="NaN"):
         rescoring.Rescorer(None).rank([("a", math.nan)])
@@ -47,13 +50,28 @@ def test_a_users_model_is_mixed_in_on_a_lattice(toy):
     assert result.nbest(1) == [("a b", pytest.approx(expected))]
 
 
-def rank_in_child(arpa):
-    return rescoring.Rescorer(lmspn.load(kn5=arpa)).rank([("b a", -1), ("a b", -2)])
+def test_a_rescorer_is_pickled_for_spawned_workers(toy, kn5, spns):
+    model = lmspn.load(spns["deep"], kn5)
+    rescorer = rescoring.Rescorer(model, terms={"toy": toy}, boost=["Zbigniew"])
+    pairs = [("b a zbigniev", -1), ("a b", -2)]
+    with multiprocessing.get_context("spawn").Pool(1) as pool:
+        assert pool.map(rescorer.rank, [pairs]) == [rescorer.rank(pairs)]
 
 
-def test_spawned_workers_give_the_same_result(toy):
-    with multiprocessing.get_context("spawn").Pool(2) as pool:
-        assert pool.map(rank_in_child, [toy, toy]) == [rank_in_child(toy)] * 2
+def test_a_rescorer_never_changes():
+    with pytest.raises(AttributeError, match="never changes"):
+        rescoring.Rescorer(None).beam = 3
+
+
+def test_a_notebook_needs_nothing_on_disk():
+    model = lmspn.train_ngram(sentences(100, 1).splitlines(), order=3)
+    references = {f"u{n}": "the cat sat on the mat" for n in range(3)}
+    lists = {id: [("the cat ran on the mat", -1), (text, -1.2)] for id, text in references.items()}
+    for weights in (None, rescoring.tune(model, lists, references)):
+        results = rescoring.Rescorer(model, weights).rescore(lists)
+        assert rescoring.wer(references, {r.id: " ".join(r.best()) for r in results}).errors == 0
+    assert rescoring.wer(references, lists).errors == 3
+    assert not list(Path().iterdir())
 
 
 LABELS = ["", " ", *"ABCDEGHMNORST"]

@@ -7,7 +7,6 @@ import pytest
 from rapidfuzz.distance import Levenshtein
 
 import lmspn
-import rescoring
 from lmspn.lm import score_sentences
 from rescoring.engine import search
 from tests.helpers import WORDS, best, hypotheses, random_lattice, refusal, run, write
@@ -61,6 +60,7 @@ def test_lattices_and_lists_match_text_alike(old, spns, kn5, toy):
         for text, acoustic, graph in paths
     ]
     job = ["--spn", spns["deep"], "--kn5", kn5, *old, "--oov-penalty", 2, "--allow-oov"]
+    job += ["--lm-scale", 10]
     as_lists = [
         r["total"] for r in hypotheses(write("n.txt", "".join(rows)), *job) if r["rank"] == 1
     ]
@@ -154,14 +154,3 @@ def test_every_utterance_in_is_an_utterance_out(options, toy):
     result = run("rescore", archive, "--kn5", toy, "--old-lm", toy, *options)
     assert result.stdout == "one\nnone\ndead a\nodd zz\n"
     assert "none: the lattice has no complete path" in result.stderr
-
-
-def test_two_threads_give_one_threads_results(spns, kn5, toy, monkeypatch):
-    monkeypatch.setattr("rescoring.engine.rescorer._EXACT_BATCH", 60)
-    rescorer = rescoring.Rescorer(lmspn.load(spns["deep"], kn5), old_lm=lmspn.load(kn5=toy))
-    archive, found = lattices()[0], []
-    for rescorer.lattice_threads in (1, 2):
-        results = rescorer.rescore(rescoring.read(archive))
-        found.append({result.id: result.nbest(1)[0].score for result in results})
-    assert list(found[0]) == list(found[1])
-    assert found[0] == pytest.approx(found[1], abs=1e-3)

@@ -43,7 +43,7 @@ def test_ptb_conventions_are_learnt_from_the_vocabulary_and_stated():
     run("ngram", write("t.txt", "mr. lee does n't own N of it 's n\n"), "-o", "m.arpa")
     expected = new_lm("mr. lee does n't own N of it 's", "--kn5", "m.arpa")
     assert new_lm("Mr. Lee doesn\u2019t own 1,500 of IT'S.", "--kn5", "m.arpa") == expected
-    said = run("rescore", "n.txt", "--kn5", "m.arpa").stderr
+    said = run("rescore", "n.txt", "--kn5", "m.arpa", "-v").stderr
     assert all(
         rule in said for rule in ("letter case", "split endings", "N for numbers", "OOV rate 0.00%")
     )
@@ -89,7 +89,9 @@ def test_every_term_adds_up(toy):
 
 def test_a_total_is_kept_whole_and_said_so(toy):
     nbest = write("n.txt", "u -1 b a\nu -1.5 a b\n")
-    assert hypotheses(nbest, "--kn5", toy)[0]["total"] == pytest.approx(-1.5 - 0.3 * 0.6 * LN10)
+    assert hypotheses(nbest, "--kn5", toy, "--lm-scale", 0.3)[0]["total"] == pytest.approx(
+        -1.5 - 0.3 * 0.6 * LN10
+    )
     result = run("rescore", nbest, "--kn5", toy, "--lm-scale", 0, "--output-format", "text")
     assert result.stdout == "u b a\n"
     assert "one total score" in result.stderr
@@ -111,7 +113,7 @@ def test_duplicates_rank_by_their_best_and_add_up_in_posteriors():
 def test_text_is_never_normalised(spns):
     text = "\ufb01ne \u00bd \ufe30 null nan"
     assert best(write("n.txt", f"u -1 -1 {text}\n"), "--spn", spns["subword"]) == {"u": text}
-    assert new_lm("a \u200b", "--spn", spns["subword"]) < new_lm("a", "--spn", spns["subword"]) - 5
+    assert new_lm("a \u200b", "--spn", spns["subword"]) == new_lm("a", "--spn", spns["subword"])
 
 
 @pytest.mark.parametrize("name", ["deep", "subword"])

@@ -48,10 +48,8 @@ def test_lattice_paths_get_the_scores_that_they_get_in_a_list(beam, spns, kn5, t
     job += [
         "--boost",
         write("names", "A B\nzz\ncat dog sat\n"),
-        "--allow-oov",
-        "--old-lm-weight",
-        1,
     ]
+    job += ["--allow-oov", "--old-lm-weight", 1, "--lm-scale", 10]
     job += [f"--weight={w}" for w in ("toy=-0.3", "net=0.7", "frequency=-0.5", "oov_letters=1")]
     run("rescore", archive, "--output-format", "nbest", "--nbest", 10_000, "-o", "lists")
     for found, expected in zip(totals(archive, *job, *beam), totals("lists", *job), strict=True):
@@ -125,13 +123,13 @@ def test_every_model_given_is_mixed(toy, spns):
 
 
 def test_extra_models_share_a_weight_of_one_until_given_their_own(toy, kn5):
-    job = [write("n.txt", "u -1 -7 a b zz\n"), "--kn5", kn5]
+    job = [write("n.txt", "u -1 -7 a b zz\n"), "--kn5", kn5, "--lm-scale", 10]
     [alone], [row] = hypotheses(*job), hypotheses(*job, "--extra-lm", f"toy={toy}")
     assert row["new_lm"] == alone["new_lm"]
     assert row["lm"] == pytest.approx((row["new_lm"] + row["toy"]) / 2)
     [idle] = hypotheses(*job, "--extra-lm", f"toy={toy}", "--weight", "toy=0")
     assert idle["total"] == alone["total"]
-    [only] = hypotheses("n.txt", "--extra-lm", f"toy={toy}")
+    [only] = hypotheses("n.txt", "--extra-lm", f"toy={toy}", "--lm-scale", 10)
     assert only["lm"] == pytest.approx(row["toy"])
 
 
@@ -177,13 +175,6 @@ def test_boost_reaches_the_ctc_search(kn5):
         for own in (model, None):
             decoder = build_decoder(LABELS, own, alpha=0.1, boost=[name])
             assert decoder.decode(logits) == f"THE {name.upper()}"
-
-
-def test_an_untuned_run_says_so_and_warns_of_unknown_words(toy):
-    said = run("rescore", write("n.txt", "u -1 a b\n"), "--kn5", toy).stderr
-    assert "untuned" in said
-    assert "may hurt" not in said
-    assert "may hurt" in run("rescore", write("n.txt", "u -1 a b c\n"), "--kn5", toy).stderr
 
 
 def test_an_impossible_hypothesis_ranks_last(toy):

@@ -142,14 +142,24 @@ def test_weights_refuse_what_they_were_not_tuned_for(kn5, toy, spns):
     tuned(nbest, *models, *column)
     job = ["rescore", "--weights", "w.json"]
     assert "Warning" not in run(*job, nbest, *models, *column).stderr
-    assert "term sign" in refusal(*job, nbest, *models)
-    assert "model spn" in refusal(*job, nbest, *models[:2], *column)
     other = write("other.txt", "u -1 -1 a\n")
     assert "tuned on one total score" in refusal(*job, other, *models, *column)
     retrained = run(*job, nbest, *models[:3], spns["two_blocks"], *column)
     assert "another spn model" in retrained.stderr
     stored = json.loads(Path("w.json").read_text())
-    for key in ("models", "shares", "terms", "first_pass", "probe", "corrections"):
+    write("w.json", json.dumps(stored | {"files": {}}))
+    assert "term sign" in refusal(*job, nbest, *models)
+    assert "model spn" in refusal(*job, nbest, *models[:2], *column)
+    for key in (
+        "files",
+        "combination",
+        "models",
+        "shares",
+        "terms",
+        "first_pass",
+        "probe",
+        "corrections",
+    ):
         write("w.json", json.dumps(stored | {key: [1]}))
         assert key in refusal(*job, nbest, *models, *column)
 
@@ -171,7 +181,7 @@ def test_an_unheard_boost_list_keeps_its_default(toy):
     write("ref", "u a b\n")
     tuned(nbest, "--kn5", toy, "--boost", names)
     job = [write("test.txt", "v -1 zz\n"), "--kn5", toy, "--weights", "w.json"]
-    [boosted], [plain] = hypotheses(*job, "--boost", names), hypotheses(*job)
+    [boosted], [plain] = hypotheses(*job), hypotheses(*job, "--weight", "boost=0")
     assert boosted["total"] - plain["total"] == pytest.approx(3, abs=0.01)
 
 

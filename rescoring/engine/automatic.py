@@ -33,17 +33,25 @@ def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: F
         fits[name] = min(max((gain + _PRIOR_WORDS) / (words + _PRIOR_WORDS), 0.0), _BEST_FIT)
     shares = {name: default.weight(name) for name in weighing.models}
 
-    if kind.has_lm and (kind is FirstPass.GRAPH or nbest.lm.any()):
-        if "old_lm_weight" not in weighing.given:
-            new = sum(share * terms[name] for name, share in shares.items())
-            lead = float(posterior @ (terms["old_lm"] - new)) / (words + _PRIOR_WORDS)
-            kept = min(max(_KEPT_PER_NAT * lead, 0.0), 1.0)
-            weights = {name: share * (1 - kept) for name, share in shares.items()}
-            weights |= {"new_lm": default.new_lm, "old_lm_weight": kept}
-    elif kind is not FirstPass.NO_LM:  # where any language model is better than none
+    # With no LM score, raw acoustic ones need a whole model, and any is better than none.
+    lacks_lm = kind is not FirstPass.GRAPH and not nbest.lm.any()
+    if kind in (FirstPass.TOTAL, FirstPass.VOTES) or (
+        kind.has_lm and lacks_lm and default.unit == 1
+    ):
         most = 1.0 if kind is FirstPass.VOTES else default.in_nats(_TRUST)
-        weights = {"frequency": weighing.given.get("frequency", 0.0)}
         for name, share in shares.items():
             weights[name] = share * most * fits[name] ** 2 * nbest.has_scores
             weights[baseline_name(name)] = -weights[name]
+        # The baseline has the frequency at -1. A weight given for it takes the place of that.
+        weights["frequency"] = weights.get("new_lm", 0.0) * (
+            weighing.given.get("frequency", -1) + 1
+        )
+    elif lacks_lm or "old_lm_weight" in weighing.given:
+        weights["head_start"] = 0.0  # nothing is left to choose
+    else:
+        new = sum(share * terms[name] for name, share in shares.items())
+        lead = float(posterior @ (terms["old_lm"] - new)) / (words + _PRIOR_WORDS)
+        kept = min(max(_KEPT_PER_NAT * lead, 0.0), 1.0)
+        weights = {name: share * (1 - kept) for name, share in shares.items()}
+        weights |= {"new_lm": default.new_lm, "old_lm_weight": kept}
     return default.with_weights(weights, fit=max(fits.values()))

@@ -18,6 +18,9 @@ from rescoring.terms.term import Term
 _SAME = 0.001  # devices and file formats round far less than this
 _RETRAINED = 0.25
 
+# Scored after the probe, since a small dev set may leave that empty.
+_STOCK = ("a b", "one of the")
+
 Fingerprints = dict[str, list[float]]
 
 log = logging.getLogger(__name__)
@@ -26,6 +29,7 @@ log = logging.getLogger(__name__)
 def fingerprints(
     base: Mixture | None, given: Mapping[str, Term], probe: Sequence[str]
 ) -> Fingerprints:
+    probe = [*probe, *_STOCK]
     found = ModelTerm(base).fingerprints(probe) if base else {}
     found |= {n: x for n, term in given.items() if (x := term.fingerprint(probe)) is not None}
     return {name: scores.round(3).tolist() for name, scores in found.items()}
@@ -39,8 +43,8 @@ def matched(
     Weights tuned for other models can do harm, so automatic ones then take their place.
     """
     names = {name: name for name in base.models} if base else {}  # now, and in tuning
-    if stored.probe and not stored.weights.keep_first_pass:
-        found = fingerprints(base, given, stored.probe)
+    if (probe := stored.probe) is not None and not stored.weights.keep_first_pass:
+        found = fingerprints(base, given, probe)
         needed = [name for name in stored.models if name not in stored.weights.terms]
         if missing := [name for name in needed if name not in found]:
             raise LmspnError(
@@ -51,8 +55,10 @@ def matched(
         def distance(name: str, old: str) -> float:
             if old not in stored.models:
                 return np.inf
-            tokens = sum(len(text.split()) + 1 for text in stored.probe)
-            return float(np.abs(np.subtract(found[name], stored.models[old])).sum() / tokens)
+            # Version 2 has one score, that of its probe.
+            texts = [*probe, *_STOCK][: len(stored.models[old])]
+            pairs = zip(found[name], stored.models[old], strict=False)
+            return sum(abs(a - b) for a, b in pairs) / sum(len(x.split()) + 1 for x in texts)
 
         nearest = {n: min([n, *stored.shares], key=lambda old: distance(n, old)) for n in names}
         names = nearest if sorted(nearest.values()) == sorted(names) else names
@@ -81,4 +87,4 @@ def matched(
         if stored.spn_weight is not None:
             shares = with_spn_weight(shares, stored.spn_weight)
         base = Mixture(base.models, shares)
-    return replace(stored, probe=[], models={}, shares={}), base
+    return replace(stored, probe=None, models={}, shares={}), base

@@ -75,6 +75,8 @@ class Rescorer:
         self.given = given | ({"boost": boost} if boost else {})
         self.stored, self.base = matched(stored, Mixture.of(model) if model else None, self.given)
         self.weights, self.is_automatic = self.stored.weights, self.stored.is_automatic
+        if old_lm == "removed" and self.weights.old_lm_weight is None:
+            self.weights = replace(self.weights, old_lm_weight=0.0)
         self._assemble()
         # Last, as it closes the object to changes.
         self._arguments: dict[str, Any] = {

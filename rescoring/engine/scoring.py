@@ -111,6 +111,9 @@ class Scoring:
         rescorer, rankings = self._rescorer, self._rankings(lattices, readers)
         results = [RescoredLattice.of(*pair) for pair in zip(lattices, rankings, strict=True)]
         terms, beam = self.terms_under(set(rankings)), rescorer.beam
+        for name, term in terms.items():
+            if term.scope is Scope.LIST and self._weighing.given.get(name):
+                self._say_once(f"{name} scores lists, so lattices go without it", logging.WARNING)
         slack = _BLIND_SEARCH_SLACK * (rescorer.old_lm == "removed")
         results = self._arcs(results, terms, beam and beam + slack, readers)
         if isinstance(old := terms.get("old_lm"), OldLm):

@@ -30,7 +30,7 @@ class WeightsFile:
     needs_old_lm: bool = False  # tuned with the old LM subtracted, and wrong without that
     tuned_on: str | None = None  # a fingerprint of the dev set
     first_pass: str | None = None  # the kind of score in the input: a FirstPass's name
-    probe: list[str] = field(default_factory=list)  # phrases that many references have
+    probe: list[str] | None = None  # phrases that many references have
     models: dict[str, list[float]] = field(default_factory=dict)  # each one's scores of those
     shares: dict[str, float] = field(default_factory=dict)  # of the mixture's models
     corrections: Corrector | None = None
@@ -113,13 +113,12 @@ class WeightsFile:
             raise LmspnError("needs_old_lm, in_context and keep_first_pass must be true or false.")
         if self.spn_weight is not None:
             check_weight("spn_weight", self.spn_weight)
+        probe = self.probe or []
         for name, is_sound in {
             "first_pass": self.first_pass in (None, *FirstPass.__members__),
-            "probe": isinstance(self.probe, list) and all(isinstance(x, str) for x in self.probe),
+            "probe": isinstance(probe, list) and all(isinstance(x, str) for x in probe),
             "models": isinstance(self.models, dict)
-            and all(
-                isinstance(x, list) and len(x) == len(self.probe) for x in self.models.values()
-            ),
+            and all(isinstance(x, list) and x for x in self.models.values()),
             "shares": isinstance(self.shares, dict),
         }.items():
             if not is_sound:

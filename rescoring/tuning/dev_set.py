@@ -69,7 +69,7 @@ class DevSet:
             for phrase, count in (*pairs.most_common(_PROBES), *words.most_common(_PROBES))
             if count >= _PROBE_SHARED_BY and phrase not in texts
         ]
-        return sorted(shared[:_PROBES]) or [""]
+        return sorted(shared[:_PROBES])
 
     def rescore(self, rescorer: Rescorer, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
         recording_of = self._recording_of if self.in_context else None

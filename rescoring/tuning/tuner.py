@@ -76,9 +76,7 @@ def tune_rescorer(
         )
     fixed, spn_weight, base = rescorer.weights, rescorer.stored.spn_weight, rescorer.base
     combination = rescorer.stored.combination
-    if rescorer.old_lm == "removed":
-        fixed = fixed.with_weights({"old_lm_weight": 0.0} | fixed.given())
-    elif rescorer.replaces_graph_cost(dev.source):
+    if rescorer.replaces_graph_cost(dev.source):
         log.info("no --old-lm to subtract, so old_lm_weight is the graph cost's share")
     base = base and Mixture(base.models, _shares(dev, base, spn_weight, tune_spn_weight))
     if base and tune_spn_weight:
