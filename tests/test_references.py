@@ -236,8 +236,9 @@ def sclite(reference, hypothesis):
 
 
 @needs_sclite
-def test_trn_agrees_with_sclite():
-    draw = random.Random(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_trn_agrees_with_sclite(seed):
+    draw = random.Random(seed)
     texts = [draw.choices(WORDS, k=12) for _ in range(50)]
     heard = [noisy(draw, words) for words in texts]
     for words in texts + heard[::3]:
@@ -252,8 +253,9 @@ def test_trn_agrees_with_sclite():
 
 
 @needs_sclite
-def test_stm_and_ctm_agree_with_sclite():
-    draw, stm, ctm = random.Random(1), "", ""
+@pytest.mark.parametrize("seed", range(3))
+def test_stm_and_ctm_agree_with_sclite(seed):
+    draw, stm, ctm = random.Random(seed), "", ""
     for channel in ("one A", "one B", "two A"):
         for start in range(0, 100, 10):
             words = draw.choices(WORDS, k=6)

@@ -89,6 +89,20 @@ def test_names_models_terms_and_the_source_of_each_change(monkeypatch):
     assert "<code>own=0.25</code>" in html
 
 
+def test_a_combination_shows_what_each_system_said():
+    texts = {
+        "one": "we set sail at dawn",
+        "two": "we set sale at dawn",
+        "<i>": "we get sail at dawn",
+    }
+    page = report(
+        *(write(name, f"u1 {text}\n") for name, text in texts.items()), "--combine", scale=None
+    )
+    assert "<h1>3 systems differed in 2 places</h1>" in page
+    said = "sail<span><bdi>sail</bdi><small>one, &lt;i&gt;</small><bdi>sale</bdi><small>two</small>"
+    assert said in page
+
+
 def test_a_lattices_baseline_does_not_move_with_our_scale():
     lattice = write("lat", "u\n0 1 a 0,15,\n0 1 b 1,0,\n1\n\n")
     for scale in (10, 20):

@@ -3,7 +3,7 @@
 import logging
 from collections.abc import Sequence
 
-from rescoring.data.results import Rescored
+from rescoring.data.results import Rescored, RescoredLattice
 from rescoring.data.utterance import Lattice
 from rescoring.evaluation.scores import Comparison, Score
 from rescoring.evaluation.wer import References
@@ -29,7 +29,12 @@ class Tally:
         if isinstance(result.input, Lattice) and not result.input.votes:
             self._scales.add(result.input.source.own_lm_scale)
         scores = self.first_pass, self.rescored, self.oracle
-        texts = result.first_pass(), chosen, references.oracle(id, result.input, chosen)
+        # A vote that a glossary respelt has the choices of its lattice, and the new text.
+        origin = result if isinstance(result, RescoredLattice) else result.voted or result
+        oracle = references.oracle(id, origin.input, chosen)
+        if origin is not result:
+            oracle = min(oracle, list(chosen), key=lambda words: references.errors(id, words).total)
+        texts = origin.first_pass(), chosen, oracle
         for score, words in zip(scores, texts, strict=True):
             score.utterances.append(references.errors(id, words))
         segments = references.segments(id)
