@@ -4,12 +4,13 @@ import re
 from bisect import bisect
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 from lmspn.errors import LmspnError
 from lmspn.files import natural_order
 from rescoring.formats.json_documents import decoded
-from rescoring.formats.json_keys import LIST, NAME, NEUTRAL, TEXT, get, has, objects, where
+from rescoring.formats.json_keys import AUDIO, LIST, NAME, NEUTRAL, TEXT, get, has, objects, where
 
 Test = Callable[[Any], Any]
 
@@ -48,6 +49,10 @@ class Dialect:
     keeps_order: bool = True  # its first hypothesis is its choice, whatever the scores
     nests: bool = True  # distinctive enough to be recognised inside a user's own object
     is_data_set: bool = False  # its segments have ids, or else are not parts of one recording
+
+    @cached_property
+    def times(self) -> str:
+        return f"{self.start} {self.end} {self.duration}"
 
 
 def _google(response: Any) -> Iterator[Any]:
@@ -192,7 +197,8 @@ GOOGLE = Dialect(  # proto3 leaves out what is empty
     start="startTime startOffset", end="resultEndTime resultEndOffset endTime endOffset",
     channel="channelTag", first_channel=1)
 NEMO = Dialect("nemo-json", "NeMo", lambda e: "audio_filepath" in e or "pred_text" in " ".join(e),
-    _nemo, unless=_is_not_nemo, nests=False, is_data_set=True)
+    _nemo, unless=_is_not_nemo, nests=False, is_data_set=True,
+    is_random_id=lambda e: has(e, AUDIO) and not has(e, LIST))
 # The first that marks a file's first informative record reads the file.
 DIALECTS = (
     Dialect("hyporadise", "HyPoradise", lambda e: get(e, "input", list) or "input2" in e,
@@ -238,7 +244,8 @@ DIALECTS = (
         is_random_id=lambda e: "segments" not in e and not get(e, "id", str)),  # a counter
     Dialect("whisper-cpp", "whisper.cpp", where("transcription.0.offsets systeminfo"),
         lambda e: objects(e, "transcription"), start="offsets.from", end="offsets.to", unit=1e-3),
-    Dialect("transformers", "transformers", where("sequencesScores chunks.0.timestamp"),
+    Dialect("transformers", "transformers",
+        where("sequencesScores chunks.0.timestamp", chunks=r"\[\]"),
         words="chunks", start="timestamp.0 offset start", end="timestamp.1 end", is_data_set=True),
     NEMO,
     Dialect("vosk", "Vosk", where("partial result.0.conf alternatives.0.result"),

@@ -57,7 +57,7 @@ def get(entry: Any, names: str, kinds: Any = object) -> Any:
     if isinstance(entry, dict) and not _heads(names).isdisjoint(entry):
         for name, steps in keys(names).items():
             if steps[0] in entry:
-                for value in (entry[name],) if len(steps) == 1 else _at(entry, steps):
+                for value in _at(entry, steps) if steps[1:] else (entry[name],):
                     if value is not None and isinstance(value, kinds):
                         return value
     return None

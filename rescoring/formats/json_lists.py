@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from itertools import chain
 from typing import Any
@@ -37,9 +36,10 @@ def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
         try:
             entries = _hypotheses(record, dialect, file.reading)
             is_one_best = not record.is_listed and len(entries) == 1 and "rank" not in entries[0]
-            nbest = scores.as_list(entries, where, is_one_best)
             pieces = objects(entries[0], dialect.words) or objects(record.segment, dialect.words)
-            timed = [] if file.reading.wants_references else list(_timed(pieces, record, dialect))
+            is_timed = pieces and not file.reading.wants_references
+            timed = list(_timed(pieces, record, dialect)) if is_timed else ()
+            nbest = scores.as_list(id, entries, where, is_one_best, _place(record), timed)
         except LmspnError as error:
             file.reject(LmspnError(f"{where}: {error}"))
             continue
@@ -51,13 +51,13 @@ def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
             file.reject(LmspnError(f"{texts_are_lone.pop(True)}: {problem}. Recognise it again."))
             if is_lone:
                 continue
-        yield replace(nbest, id=id, place=_place(record), timed=timed)
+        yield nbest
 
 
 def _place(record: Record) -> Place:
-    start, end = (
-        t if t is None else round(t + record.shift, 7) for t in (record.start, record.end)
-    )
+    start, end = record.start, record.end
+    if record.shift:
+        start, end = (t if t is None else round(t + record.shift, 7) for t in (start, end))
     return Place(record.recording, record.channel, start, end, record.audio)
 
 
@@ -145,8 +145,10 @@ def _continues(row: Record, entry: Any) -> bool:
     first = row.segment
     if not (row.is_row and row.hypotheses and isinstance(entry, dict)):
         return False
-    if any(entry[key] != first.get(key) for key in entry.keys() & _SAME_IN_ROWS):
-        return False
+    if differing := {key for key in entry.keys() & _SAME_IN_ROWS if entry[key] != first.get(key)}:
+        overlaps = (get(entry, "start startTime", int | float) or 0) < (row.end or 0)
+        if not (differing <= {"start", "start_time"} and (overlaps or "rank" in entry)):
+            return False
     if (
         entry.get("rank", 0) == first.get("rank")
         or has(entry, keys.LIST)

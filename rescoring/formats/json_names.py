@@ -81,7 +81,7 @@ class Namer:
             has_starts = all(record.start is not None for record in group)
             group.sort(key=lambda r: r.shift + ((r.start if has_starts else r.end) or 0))
         # Else an id is repeated, which is refused.
-        are_parts = 1 < len(group) == len({(r.part, r.start, r.shift, r.channel) for r in group})
+        are_parts = 1 < len(group) == len({(r.part, r.start, r.offset, r.channel) for r in group})
         names = self._names(first)
         for record in group:
             if record.start is None and record.end is not None:  # Google gives only ends

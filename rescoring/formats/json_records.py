@@ -18,6 +18,7 @@ Documents = Iterator[tuple[str, Any]]
 _WRAPPERS = ("results", "data", "utterances", "utts", "segments", "records", "items", "rows")
 _SENTENCES = f"{keys.RESULT} predictions sequences transcripts {keys.NEUTRAL}"
 _ANY_TEXT = f"{keys.TEXT} {keys.REFERENCE}"
+_PLACING = f"{GENERIC.start} duration channel isFinal final isPartial partial type event status"
 _AUDIO_NAME = re.compile(r"(?i).*\.(wav|flac|mp3|ogg|opus|m4a|mp4|webm|sph)")
 _EXPECTED = 'Expected {"id": ..., "hypotheses": [{"text": ..., "score": ...}]}, or [] for silence.'
 
@@ -37,7 +38,7 @@ class Record:
     id: str | None = None
     may_be_counter: bool = False  # its id may be the service's, and no name
     audio: str | None = None
-    offset: Any = None  # as written beside `audio`
+    offset: Any = None  # as written beside its name
     recording: str | None = None
     parent: str | None = None  # the name of an object that holds it
     part: int = 0  # its number among the records that one object names
@@ -88,6 +89,8 @@ def _list_in(entry: Object, names: str) -> list[Any] | None:
 
 
 def span_of(entry: Object, dialect: Dialect) -> tuple[float | None, float | None]:
+    if not has(entry, dialect.times):
+        return None, None
     start = seconds(get(entry, dialect.start), dialect.unit)
     end = seconds(get(entry, dialect.end), dialect.unit)
     if end is None and (length := seconds(get(entry, dialect.duration), dialect.unit)) is not None:
@@ -126,29 +129,30 @@ def _find(value: Any, dialect: Dialect, top: bool) -> list[Record]:
 
 
 def _in_response(response: Object, dialect: Dialect) -> list[Record]:
-    records = []
-    for segment in list(dialect.segments(response)) or [{dialect.hypotheses.split()[0]: []}]:
-        records.append(record := _record(segment, dialect))
-        record.job = get(response, dialect.job, str)
-        if segment is not response:
-            _named_by(segment, [record], has_id=dialect.is_data_set)
+    segments = list(dialect.segments(response)) or [{dialect.hypotheses.split()[0]: []}]
+    records = [_record(segment, dialect) for segment in segments]
     if not dialect.is_data_set and all(record.start is not None for record in records):
         records.sort(key=lambda record: record.start or 0)
+    name, start = get(response, keys.NAME), get(response, GENERIC.start)
     for part, record in enumerate(records):
-        record.part = part
+        if get(record.segment, keys.NAME) != name:
+            _named_by(record.segment, [record], has_id=dialect.is_data_set)
+        record.part, record.job = part, get(response, dialect.job, str)
+    if name is not None and start is not None and start != get(segments[0], GENERIC.start):
+        _place_within(response, records, dialect)  # the user added it
     return _named_by(response, records, has_id=not dialect.is_random_id(response))
 
 
 def _lone(entry: Object, dialect: Dialect, top: bool) -> list[Record]:
-    failure = entry.get("error") or any(entry.get(key, "") is None for key in keys.keys(keys.LIST))
+    failure = entry.get("error") or (has(entry, keys.LIST) and get(entry, keys.LIST) is None)
     if not top or (failure and not has(entry, SCORES)) or entry.get("type") in ("error", "Error"):
         return []
+    if get(entry, keys.TEXT) is None and any(entry.get(key) == [] for key in _WRAPPERS):
+        return [Record({}, [], True, False)] * has(entry, keys.NAME)  # it has no segments
     if get(entry, _ANY_TEXT, str | list) is not None:
         record = _record(entry, dialect)
         record.is_row = has(entry, keys.NAME) and not record.is_draft
         return [record]
-    if has(entry, keys.NAME) and any(entry.get(key) == [] for key in _WRAPPERS):
-        return [Record({}, [], True, False)]  # a recording with no segments
     is_event = dialect.is_draft(entry) or (has(entry, "type event") and not has(entry, keys.ID))
     return [Record(entry, [entry], True, True)] if is_event else []
 
@@ -158,13 +162,14 @@ def _record(segment: Object, dialect: Dialect) -> Record:
     hypotheses = listed and with_numbers(listed, segment)
     record = Record(segment, hypotheses, listed is not None, bool(dialect.is_draft(segment)))
     record.start, record.end = span_of(segment, dialect)
+    record.reference = get(segment, keys.REFERENCE, str)
     if (channel := get(segment, dialect.channel, str | int)) is not None:
         record.channel = clean_id(str(channel))
         if dialect.first_channel is not None and (digits := re.search(r"\d{1,9}$", str(channel))):
             record.channel = str(max(int(digits[0]) + 1 - dialect.first_channel, 1))
     if listed is None and get(segment, keys.TEXT, str | list) is not None:
         # A lone text is a result or a reference, as the user says by where the file is given.
-        if dialect is GENERIC or dialect.is_data_set:
+        if record.reference is None and (dialect is GENERIC or dialect.is_data_set):
             record.reference = get(segment, keys.NEUTRAL, str)
         if not has(segment, keys.RESULT) or get(segment, keys.RESULT) is not None:
             record.hypotheses = [segment]
@@ -177,7 +182,7 @@ def _nested(entry: Any, dialect: Dialect, top: bool) -> list[Record]:
         if isinstance(value, dict | list) and key != "words":
             items = objects(entry, key.lower()) if top and key.lower() in _WRAPPERS else ()
             wraps = any(has(item, keys.NAME) or "start" in item for item in items)
-            found[key] = _find(value, dialect, wraps)
+            found[key] = _find(value, dialect, wraps or (top and key == "response"))
     if not (records := list(chain.from_iterable(found.values()))):
         return []
     siblings = [value for key, value in entry.pairs if found.get(key) and isinstance(value, dict)]
@@ -189,6 +194,13 @@ def _nested(entry: Any, dialect: Dialect, top: bool) -> list[Record]:
                 raise LmspnError(f"utterance {key}: no hypotheses. {_EXPECTED}")
         elif not has(entry, keys.NAME) and (len(siblings) > 1 or re.search(r"[\d.]", key)):
             _named_by({"audio" if _AUDIO_NAME.fullmatch(key) else "id": key}, found[key])
+    _place_within(entry, records, dialect)
+    return records
+
+
+def _place_within(entry: Object, records: list[Record], dialect: Dialect) -> None:
+    if not has(entry, _PLACING):
+        return
     (start, end), channel = span_of(entry, GENERIC), get(entry, "channel", str | int)
     for record in records:
         record.channel = record.channel if channel is None else clean_id(str(channel))
@@ -197,7 +209,6 @@ def _nested(entry: Any, dialect: Dialect, top: bool) -> list[Record]:
             record.shift, record.start, record.end = start, 0.0, end - start if end else record.end
         elif dialect is not GENERIC:  # a service counts from the start of the clip that it was sent
             record.shift += start or 0.0
-    return records
 
 
 def _named_by(entry: Object, records: list[Record], has_id: bool = True) -> list[Record]:
@@ -208,14 +219,15 @@ def _named_by(entry: Object, records: list[Record], has_id: bool = True) -> list
     if reference is not None and len(finals := [r for r in records if not r.is_draft]) == 1:
         finals[0].reference = reference
     recording = get(entry, "recording recordingId", str | int)
+    offset = get(entry, GENERIC.start, int | float | str) if id or audio else None
     for part, record in enumerate(records):
         if recording is not None:
             record.recording = record.recording or clean_id(str(recording))
         if not (record.id or record.audio):
-            record.id, record.part = id, part
+            record.id, record.part, record.offset = id, part, offset
             record.may_be_counter = type(own) is int or ("Id", id) in getattr(entry, "pairs", ())
         elif record.id != id:
             record.parent = record.parent or id or audio
         if audio and not record.audio:
-            record.audio, record.offset = audio, get(entry, GENERIC.start, int | float | str)
+            record.audio, record.offset = audio, offset
     return records

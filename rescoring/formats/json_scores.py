@@ -2,8 +2,8 @@
 
 import math
 import re
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
 from typing import Any
@@ -12,7 +12,8 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
-from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Source
+from lmspn.text.words import as_labels
+from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Place, Source, TimedWord
 from rescoring.engine.weights import check_weight
 from rescoring.formats.fields import Notes, parse_score
 from rescoring.formats.json_dialects import Dialect
@@ -71,15 +72,25 @@ class Scores:
     source: Callable[..., Source]
     _other: str = ""  # a key of the user's own, once it is seen to order a list
 
-    def as_list(self, entries: list[Object], place: str, is_one_best: bool) -> NBest:
+    def as_list(
+        self,
+        id: str,
+        entries: list[Object],
+        where: str,
+        is_one_best: bool,
+        place: Place,
+        timed: Sequence[TimedWord],
+    ) -> NBest:
         present = frozenset().union(*entries)
         # A `text` that differs among the hypotheses is theirs; else it may be the reference.
         differs = any(entry.get("text") != entries[0].get("text") for entry in entries)
         names = _among(present, "text " * differs + TEXT)
-        texts = [words_of(get(entry, names, str | list)) for entry in entries]
+        texts = [words_of(get(entry, names, (str, list))) for entry in entries]
 
         def column(names: str, required: bool = True) -> list[float] | None:
-            values = [get(e, used) for e in entries] if (used := _among(present, names)) else [None]
+            if not (used := _among(present, names)):
+                return None
+            values = [entry.get(used) or get(entry, used) for entry in entries]
             if None not in values:
                 return [parse_score(str(value), used) for value in values]
             if required and any(value is not None for value in values):
@@ -103,7 +114,7 @@ class Scores:
             scores, is_ranked = logs, True
         else:
             if len(entries) > 1:
-                self.notes.warn("no scores; taking 0, -1, -2, ... by rank", place)
+                self.notes.warn("no scores; taking 0, -1, -2, ... by rank", where)
             scores = [0.0 - rank for rank in range(len(entries))]
         scale, penalty, ranking = None, None, scores
         if (scales := column("lm_scale")) and (penalties := column("word_penalty")):  # ours
@@ -113,8 +124,10 @@ class Scores:
         source = self.source(
             kind, scale, penalty, is_ranked and max(ranking) > ranking[0], is_transcript=is_one_best
         )
-        nbest = NBest.of("", source, zip(texts, scores, lm, strict=True))
-        return replace(nbest, columns=columns) if columns else nbest
+        arrays = np.array(scores), np.array(lm)
+        return NBest(
+            id, source, list(map(as_labels, texts)), *arrays, columns, place=place, timed=timed
+        )
 
     def _others(self, columns: dict[str, Floats]) -> list[float] | None:
         """A number that is named like a score, and by which the list is sorted."""
