@@ -16,7 +16,7 @@ from rescoring.terms.term import Term
 
 # Mean distances between two models' scores of the probe, in nats a token.
 _SAME = 0.001  # devices and file formats round far less than this
-_RETRAINED = 0.25
+_RETRAINED = 0.4  # half of the text moves a model less than this, and another text more
 
 # Scored after the probe, since a small dev set may leave that empty.
 _STOCK = ("a b", "one of the")
