@@ -1,13 +1,23 @@
 """The words that a result comes to, with their times and confidences."""
 
-from rescoring.data.results import Rescored, RescoredList
+from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.timing import carry
 from rescoring.data.utterance import NBest, TimedWord, Utterance
-from rescoring.engine.consensus import timed_words
+from rescoring.engine.consensus import timed_words, voted_path
+
+_RESPELT_AGREEMENT = 0.5  # no recogniser wrote the word
 
 
 def chosen_words(result: Rescored, mbr: bool) -> list[str]:
-    return [word.word for word in timed_words(result.as_lattice(), True)] if mbr else result.best()
+    if not mbr:
+        return result.best()
+    if isinstance(result, RescoredLattice) and result.input.votes:
+        return result.input.words_on(voted_path(result, mbr))
+    return [word.word for word in timed_words(result.as_lattice(), mbr)]
+
+
+def is_voted(result: Rescored) -> bool:
+    return (result.voted if isinstance(result, RescoredList) else result.input.votes) is not None
 
 
 def has_word_times(utterance: Utterance) -> bool:
@@ -23,19 +33,28 @@ def chosen_timed(result: Rescored, mbr: bool = False) -> list[TimedWord]:
 
     A confidence is the input's own where the word is unchanged, and otherwise its posterior.
     """
-    utterance, place = result.input, result.input.place
-    is_list = isinstance(result, RescoredList) and not mbr
-    if is_list and len(result.totals) == 1:
-        words = [TimedWord(word, 0.0, 0.0, 1.0) for word in result.best()]
-    else:
-        words = timed_words(result.as_lattice(), mbr)
-        if is_list:  # which keeps its fillers
-            words = carry(words or [TimedWord("", 0.0, 0.0)], result.best())
+    utterance, place, words = result.input, result.input.place, _with_confidences(result, mbr)
     if not isinstance(utterance, NBest) and has_word_times(utterance):
         return words
     known = utterance.timed if isinstance(utterance, NBest) else ()
     whole = TimedWord("", place.start or 0.0, place.end or place.start or 0.0)
-    return [
-        timed if timed.confidence is not None else timed._replace(confidence=word.confidence)
-        for word, timed in zip(words, carry(known or [whole], [w.word for w in words]), strict=True)
-    ]
+    carried = carry(known or [whole], [word.word for word in words])
+    return [_or_else(timed, word.confidence) for word, timed in zip(words, carried, strict=True)]
+
+
+def _with_confidences(result: Rescored, mbr: bool) -> list[TimedWord]:
+    if isinstance(result, RescoredLattice):
+        words = timed_words(result, mbr)
+        # Recognisers vote on single characters of an unspaced script, which are joined again.
+        return carry(words, chosen_words(result, mbr)) if words and result.input.votes else words
+    if result.voted:
+        words = carry(timed_words(result.voted, False), chosen_words(result, mbr))
+        return [_or_else(word, _RESPELT_AGREEMENT) for word in words]
+    if len(result.totals) == 1:
+        return [TimedWord(word, 0.0, 0.0, 1.0) for word in chosen_words(result, mbr)]
+    words = timed_words(result.as_lattice(), mbr)
+    return words if mbr else carry(words or [TimedWord("", 0.0, 0.0)], result.best())  # fillers too
+
+
+def _or_else(word: TimedWord, confidence: float | None) -> TimedWord:
+    return word if word.confidence is not None else word._replace(confidence=confidence)

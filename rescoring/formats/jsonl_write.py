@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rescoring.data.results import Rescored, RescoredLattice, Widened
 from rescoring.data.utterance import Place, TimedWord
-from rescoring.formats.chosen import chosen_timed, has_word_times
+from rescoring.formats.chosen import chosen_timed, has_word_times, is_voted
 
 
 def place_fields(place: Place) -> dict[str, object]:
@@ -32,20 +32,23 @@ def word_fields(words: Iterable[TimedWord], with_times: bool = True) -> list[dic
 def format_jsonl(result: Rescored, count: int | None, of_a_lattice: int) -> str:
     """One line for each of `count` hypotheses, best first. Only the best has `words`."""
     is_timed = has_word_times(result.input)
-    is_voted = getattr(result.input, "votes", None) is not None
-    words = word_fields(chosen_timed(result), is_timed) if is_timed or is_voted else None
+    words = word_fields(chosen_timed(result), is_timed) if is_timed or is_voted(result) else None
     shared = place_fields(result.input.place)
     if isinstance(result, RescoredLattice):
         shared |= {"pruned": True} if result.over_budget else {}
-        result = result.as_list(count or (1 if is_voted else of_a_lattice))
+        result = result.as_list(count or (1 if is_voted(result) else of_a_lattice))
     terms = result.terms
-    columns = {"total": result.totals, "acoustic": terms.acoustic, "lm": result.ranking.lm(terms)}
-    columns |= {"first_lm": terms.first_lm, "old_lm": terms.old_lm, "new_lm": terms.new_lm}
+    columns = {
+        "total": result.totals,
+        "acoustic": terms["acoustic"],
+        "lm": result.ranking.lm(terms),
+    }
+    columns |= {name: terms[name] for name in ("first_lm", "old_lm", "new_lm")}
     if result.tokens:
         columns |= {name: result.tokens.sums(s) for name, s in result.tokens.by_model.items()}
     columns |= terms.extra
     values = {name: column.tolist() for name, column in columns.items()}
-    values |= {"n_words": terms.words.astype(int).tolist(), "n_oov": terms.oov.astype(int).tolist()}
+    values |= {name: terms[name].astype(int).tolist() for name in ("n_words", "n_oov")}
     ranking, lines = result.ranking, []
     weights = {"lm_scale": ranking.lm_scale, "word_penalty": ranking.word_penalty}
     for rank, row in enumerate(result.order[:count], 1):
