@@ -45,7 +45,7 @@ class Decoder:
     def decode(self, paths: Iterable[PathLike], skips_bad: bool = False) -> Iterator[Decoded]:
         """Each segment of each file. All the files are read through before any is decoded."""
         from rescoring.candidates.glossary import Glossaries
-        from rescoring.candidates.glossary_respelling import nearest
+        from rescoring.candidates.glossary_search import nearest
 
         try:
             from rescoring.audio.whisper import Whisper

@@ -88,6 +88,11 @@ class Glossary:
     def words(self) -> set[str]:
         return set(chain.from_iterable(self.entries))
 
+    @cached_property
+    def is_cased(self) -> bool:
+        """A list wholly in capitals says nothing by them."""
+        return not all(map(str.isupper, self.entries.values()))
+
 
 def _keys(text: str) -> Words:
     if text.isascii() and text.isalpha():
@@ -116,9 +121,11 @@ class Glossaries:
             place = boost if isinstance(boost, str | os.PathLike) else "boost"
             raise LmspnError(f"{place}: there is nothing to boost. Give one entry a line.")
 
-    def of(self, *ids: str | None) -> Glossary | None:
-        """That of the first of these ids to have one."""
-        return next((self.by_id[id] for id in (*ids, None) if id in self.by_id), None)
+    def of(self, id: str, recording: str | None = None) -> Glossary | None:
+        """The utterance's, or else its recording's: `talk` serves `talk-1` and `talk_2` too."""
+        stems = [id[: mark.start()] for mark in re.finditer("[-_]", id)]
+        keys = (id, recording, *reversed(stems), None)
+        return next((self.by_id[key] for key in keys if key in self.by_id), None)
 
 
 AnyGlossary = Phrases | Mapping[str, Phrases] | Glossaries

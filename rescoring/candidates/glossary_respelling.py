@@ -1,15 +1,174 @@
-"""Finds where a text has a glossary's entries, or something like them."""
+"""Offers a glossary's entries in place of the words that are like them."""
 
-from rapidfuzz import fuzz, process
+import math
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from types import MappingProxyType
+from typing import NamedTuple
 
-from lmspn.text.words import fold
-from rescoring.candidates.glossary import Glossary
+from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of
+from rescoring.candidates.glossary import Glossaries, Glossary
+from rescoring.candidates.glossary_odds import RARE, Setting
+from rescoring.candidates.glossary_search import Span, keeps_clitics, spans_of, targets_of
+from rescoring.candidates.lattice import SOURCES, Link, ListLattice, joined
+from rescoring.candidates.rarity import Rarity, rarities_for
+from rescoring.candidates.sounds import edits
+from rescoring.candidates.widening import Proposer
+
+BOOST_NATS = 3.0
+
+_HYPOTHESES = 10  # of a list, that are respelt
+_CONTEXT = 6  # words on either side, that may complete a listed phrase
+# In nats.
+_LEAST_ODDS = -2.0  # a model's context, or a dev set, may still make such a change
+_RECASING = 1.0
+_TIE = 0.01
+
+# What the boost term counts in some folded words.
+Matches = Callable[[Glossary, Rarity, Words], float]
 
 
-def nearest(glossary: Glossary, text: str, count: int = 10) -> list[str]:
-    """The entries likeliest to have been said where `text` was heard, likeliest first."""
-    entries = list(glossary.entries.values())
-    found = process.extract(
-        text, entries, scorer=fuzz.partial_ratio, processor=fold, limit=count, score_cutoff=70
-    )
-    return [entry for entry, _, _ in found]
+class _Respelling(NamedTuple):
+    span: Span
+    target: Words
+    spelling: str
+    odds: float
+
+
+class GlossaryRespeller(Proposer):
+    """The boost term rewards an entry too, so that much is taken off the `glossary_odds`."""
+
+    terms = MappingProxyType(dict(zip(SOURCES["glossary"], (0.0, 1.0), strict=True)))
+
+    def __init__(self, glossaries: Glossaries, matches: Matches) -> None:
+        self._glossaries, self._matches = glossaries, matches
+
+    def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
+        lattices = [x for x in lattices if any(map(x.ranking.weight, self.terms))]
+        firsts = [_keys(lattice.nbest.hypotheses[0]) for lattice in lattices]
+        groups: dict[tuple[Glossary, Rarity], dict[object, list[int]]] = defaultdict(dict)
+        for n, (lattice, rarity) in enumerate(zip(lattices, rarities_for(firsts), strict=True)):
+            id, recording = lattice.nbest.id, lattice.nbest.place.recording
+            if glossary := self._glossaries.of(id, recording):
+                groups[glossary, rarity].setdefault(recording or n, []).append(n)
+        for (glossary, rarity), by_recording in groups.items():
+            spans = {
+                span.keys
+                for numbers in by_recording.values()
+                for n in numbers
+                for _, text in _texts(lattices[n])
+                for span in spans_of(text)
+            }
+            near = targets_of(glossary, rarity).near(spans)
+            for numbers in by_recording.values():
+                is_own = lattices[numbers[0]].nbest.id in self._glossaries.by_id
+                setting = Setting(glossary, rarity, [w for n in numbers for w in firsts[n]], is_own)
+                respeller = _Respeller(setting, near, self._matches)
+                for n in numbers:
+                    respeller.offer(lattices[n])
+
+
+class _Respeller:
+    """Of one recording."""
+
+    def __init__(self, setting: Setting, near: dict[Words, list[Words]], matches: Matches) -> None:
+        self._setting, self._near = setting, near
+        self._matches = lambda words: matches(setting.glossary, setting.rarity, words)
+        self._spellings = targets_of(setting.glossary, setting.rarity).spellings
+        self._odds: dict[tuple[Words, Words], float] = {}
+
+    def offer(self, lattice: ListLattice) -> None:
+        spans = {
+            row: [span for span in spans_of(text) if span.keys in self._near]
+            for row, text in _texts(lattice)
+        }
+        counts = {row: Counter(span.keys for span in own) for row, own in spans.items()}
+        scores = lattice.listed_scores()
+        for row, text in _texts(lattice):
+            found = []
+            for respelling in _whole(list(self._respellings(text, spans[row]))):
+                # Where another hypothesis has the entry and would win by it, that one is believed.
+                target = respelling.target
+                rivals = [n for n, own in counts.items() if own[target] > counts[row][target]]
+                gap = max(scores[row] - max(scores[rivals], default=-math.inf), 0)
+                if (lead := BOOST_NATS * (self._matches(target) or 1) - gap) > 0:
+                    respelling = respelling._replace(odds=min(respelling.odds, lead - _TIE))
+                found.append(respelling)
+            path = lattice.paths[row]
+            for first, end, words, made in _in_labels(path, text, found):
+                span = joined(path[first:end])
+                left = [w for link in path[max(first - _CONTEXT, 0) : first] for w in link.words]
+                right = [w for link in path[end : end + _CONTEXT] for w in link.words]
+                old, new = (self._matches(_keys([*left, *w, *right])) for w in (span.heard, words))
+                odds = sum(respelling.odds for respelling in made) - BOOST_NATS * (new - old)
+                lattice.offer(span, words, "glossary", (len(made), odds))
+
+    def _respellings(self, text: str, spans: list[Span]) -> Iterator[_Respelling]:
+        setting, is_cased = self._setting, not (text.islower() or text.isupper())
+        for span in spans:
+            if span.keys in self._spellings:
+                # Capitals are taken from the glossary only where both it and the text mean them.
+                spelling, written = self._spellings[span.keys], text[span.start : span.end]
+                is_name = any(map(str.isupper, spelling)) and setting.glossary.is_cased
+                is_rare = max(map(setting.rarity.__getitem__, span.keys)) > RARE
+                differs = spelling != written and spelling.lower() == written.lower()
+                if is_cased and is_name and is_rare and differs:
+                    yield _Respelling(span, span.keys, spelling, _RECASING * len(span.keys) ** 2)
+            for target in self._near[span.keys]:
+                if (pair := (span.keys, target)) not in self._odds:
+                    self._odds[pair] = setting.odds(*pair)
+                is_new = span.keys != target and self._odds[pair] > _LEAST_ODDS
+                if is_new and keeps_clitics(text, span, target):
+                    yield _Respelling(span, target, self._spellings[target], self._odds[pair])
+
+
+def _keys(labels: Sequence[str]) -> Words:
+    return tuple(key for label in labels for key in keys_of(label))
+
+
+def _texts(lattice: ListLattice) -> list[tuple[int, str]]:
+    return [(n, " ".join(lattice.nbest.hypotheses[n])) for n in list(lattice.paths)[:_HYPOTHESES]]
+
+
+def _whole(found: list[_Respelling]) -> Iterator[_Respelling]:
+    """Without "zempic" for "Ozempic" where "oh zempic" is likely too, and nearer."""
+    by_edge = defaultdict(list)
+    for respelling in found:
+        for edge in respelling.span[1:] if respelling.odds > 0 else ():
+            by_edge[edge, respelling.target].append(respelling.span.keys)
+    for respelling in found:
+        (keys, start, end), target = respelling[:2]
+        others = [*by_edge[start, target], *by_edge[end, target]]
+        if not any(len(x) > len(keys) and edits(x, target) < edits(keys, target) for x in others):
+            yield respelling
+
+
+def _in_labels(
+    path: list[Link], text: str, found: list[_Respelling]
+) -> Iterator[tuple[int, int, Words, list[_Respelling]]]:
+    """From changes of characters: (first, end, the labels for path[first:end], what they hold)."""
+    starts = [0, *accumulate(len(link.words[0]) + 1 if link.words else 0 for link in path)]
+    # One label may be a whole unspaced clause, whose changes can only be offered together.
+    groups: dict[tuple[int, int, int | None], list[_Respelling]] = defaultdict(list)
+    taken: set[int] = set()
+    for number, respelling in enumerate(sorted(found, key=lambda x: -x.odds)):
+        _, start, end = respelling.span
+        first, last = (bisect_right(starts, place) - 1 for place in (start, end - 1))
+        if first < last or not UNSPACED.search(path[first].words[0]):
+            groups[first, last, number].append(respelling)
+        elif respelling.odds > 0 and taken.isdisjoint(range(start, end)):
+            taken.update(range(start, end))
+            groups[first, last, None].append(respelling)
+    for (first, last, _), group in groups.items():
+        pieces, place = [], starts[first]
+        for (_, start, end), _, spelling, _ in sorted(group, key=lambda x: x.span.start):
+            if not spelling[-1].isalnum():  # "Yahoo!" and "Inc." need no second mark
+                spelling = spelling.removesuffix(text[end : end + 1])
+            if text.count(" ", start, end) == len(spelling) - 1 and is_unspaced(spelling):
+                spelling = " ".join(spelling)  # as the recogniser spaces its characters
+            pieces += [text[place:start], spelling]
+            place = end
+        words = "".join([*pieces, text[place : starts[last + 1] - 1]]).split()
+        yield first, last + 1, tuple(words), group

@@ -127,6 +127,12 @@ class ListLattice:
         if users:
             self._choices = np.linalg.lstsq(np.array(users, float).T, known - known[0], None)[0]
 
+    def listed_scores(self) -> Floats:
+        """Of the hypotheses, before any model has scored, in nats."""
+        terms = self._listed
+        terms = Terms.of(terms["acoustic"], terms["first_lm"], np.zeros(len(self._matrix)))
+        return self.ranking.total(terms.plus(**self._listed)) / self.ranking.unit
+
     def spans(self, goes_on: Callable[[str], bool]) -> Iterator[tuple[Link, str]]:
         """Each word of any path, and each run that it begins, with the plain words as a phrase.
 

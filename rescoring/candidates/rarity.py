@@ -14,6 +14,7 @@ _NUMBER = 9.0
 _CHARACTER = 7.5  # at most, of one unspaced character
 _LONGEST_UNSPACED = 6
 _SAMPLE = 400  # words, by which a text's language is told
+_SHORT = 8  # words, too few to tell it surely
 _TELLING_BANDS = 450  # wordfreq's centibels: words down to 3 in 100,000
 
 
@@ -29,6 +30,8 @@ class Rarity(dict[str, float]):
 
     def __init__(self, language: str | None) -> None:
         self.language = language
+
+    __hash__, __eq__ = object.__hash__, object.__eq__  # type: ignore[assignment]
 
     def __missing__(self, word: str) -> float:
         if any(map(str.isdigit, word)):
@@ -85,5 +88,12 @@ def rarity_for(words: Sequence[str]) -> Rarity:
         for language, score in _telling_words().get(word, ()):
             scores[language] += score
     best = max(scores, key=scores.__getitem__)
-    is_short_english = best == "en" and len(sample) < 8 and scores[best] > 0
+    is_short_english = best == "en" and len(sample) < _SHORT and scores[best] > 0
     return rarity_in(best if is_short_english or scores[best] > 1.8 * len(sample) else None)
+
+
+def rarities_for(texts: Sequence[Sequence[str]]) -> list[Rarity]:
+    """For each text. A short one is taken to be in the language of them all."""
+    has_short = any(len(words) < 2 * _SHORT for words in texts)
+    common = rarity_for([word for words in texts for word in words] if has_short else ())
+    return [common if len(words) < 2 * _SHORT else rarity_for(words) for words in texts]

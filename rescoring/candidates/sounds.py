@@ -4,6 +4,8 @@ import re
 from functools import lru_cache
 from typing import NamedTuple
 
+from rapidfuzz.distance import Levenshtein
+
 _SPELLINGS = [
     (re.compile(old), new)
     for old, new in {
@@ -46,6 +48,11 @@ def sounds_of_phrase(words: tuple[str, ...]) -> Sounds:
         return sounds_of(words[0])
     letters, spoken, broad = map("".join, zip(*map(sounds_of, words), strict=True))
     return Sounds(letters, _REPEATS.sub(r"\1", spoken), _REPEATS.sub(r"\1", broad))
+
+
+def edits(first: tuple[str, ...], second: tuple[str, ...]) -> int:
+    """Between two phrases, over all their keys, so that an edit that is also heard counts more."""
+    return sum(map(Levenshtein.distance, sounds_of_phrase(first), sounds_of_phrase(second)))
 
 
 @lru_cache(maxsize=1 << 16)

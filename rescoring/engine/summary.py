@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import FirstPass, NBest, Source
+from rescoring.terms.boost import Boost, Usage
 from rescoring.terms.spelling import Coverage
 
 if TYPE_CHECKING:
@@ -29,6 +30,8 @@ class Summary:
         self._all = self._changed = self._weighed = self._unscored = self._alone = 0
         self._fits = 0.0
         self._words: Counter[str] = Counter()  # changed, by the source of the change
+        boost = rescorer.terms.get("boost")
+        self._usage = Usage(boost) if isinstance(boost, Boost) else None
 
     def add(self, result: Rescored) -> Rescored:
         if not log.isEnabledFor(logging.INFO):
@@ -45,6 +48,8 @@ class Summary:
                 _REMARKS.get(kind, ""),
                 ranking,
             )
+        if self._usage:
+            self._usage.add(result)
         self._all += 1
         self._changed += result.best() != result.first_pass()
         for change in result.changes():
@@ -65,8 +70,8 @@ class Summary:
             )
         for own in coverage:
             log.log(logging.INFO if own.oov_rate > _MANY_UNKNOWN else logging.DEBUG, "%s", own)
-        for term in rescorer.terms.values():
-            term.report()
+        if self._usage:
+            self._usage.report()
         if rescorer.weights.keep_first_pass:
             log.info("tuning found nothing to beat the first pass, so the weights keep its choices")
         for name, term in rescorer.given.items():

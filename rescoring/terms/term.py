@@ -83,9 +83,6 @@ class Term:
         """A number for each text, which changes when the term's model does."""
         return None
 
-    def report(self) -> None:
-        """Says what a user should know once a run is over."""
-
     def of_lists(self, batch: Batch) -> Floats:
         raise NotImplementedError
 
