@@ -227,7 +227,7 @@ def test_an_id_may_start_with_a_hash():
         (b"\xd6\xfd\xb2\x7e\x06\0\0\0vector", "FST"),
         (b"u-1 \0B\x04\x02\0\0\0", "ark,t:"),
         ("id;score;text\nu;-1,5;the ship\n", "CSV"),
-        (b"RIFF\x24\0\0\0WAVEfmt ", "lmspn-decode"),
+        (b"RIFF\x24\0\0\0WAVEfmt ", "--format audio"),
     ],
 )
 def test_a_format_that_is_not_read_is_named(content, named):

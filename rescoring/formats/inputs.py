@@ -3,10 +3,13 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import chain
 from pathlib import Path
 
 from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike
+from rescoring.audio.decoder import Decoder
+from rescoring.audio.files import holds_audio
 from rescoring.data.utterance import Lattice, NBest, Utterance
 from rescoring.formats import (
     ctm,
@@ -51,11 +54,12 @@ _TABLE = (
     plain.TWO_SCORES,
     plain.TOTAL,
 )
-FORMATS = tuple(sorted(format.name for format in _TABLE))
+FORMATS = tuple(sorted(["audio", *(format.name for format in _TABLE)]))
 
 Hypotheses = str | Iterable[tuple[str, float]]
 Utterances = PathLike | Mapping[str, Hypotheses] | Iterable[Utterance]
 
+_NO_IDS = " For lines with no ids, lmspn-wer has --no-ids."
 _RSPECIFIER = re.compile(r"(?:\w+,)*(ark|scp)(?:,\w+)*:(.*)", re.DOTALL)
 
 
@@ -67,39 +71,44 @@ def read(
     frame_shift: float = 0.01,
     expects_text: bool = False,
     references: bool = False,
+    decoder: Decoder | None = None,
 ) -> Iterator[Utterance]:
     """The lists and lattices in some files, folders or `-`.
 
     `words` is Kaldi's symbol table, `manifest` NeMo's, and `frame_shift` the seconds in a frame
     of a Kaldi alignment. With `expects_text`, a file that could be `id words` is read as that.
     With `references`, one that holds both results and references gives the references.
+    Audio is decoded by `decoder`.
     """
     if format not in (None, *FORMATS):
         raise LmspnError(f"unknown format {format!r}. The formats are {', '.join(FORMATS)}.")
     symbols = words if words is None or isinstance(words, SymbolTable) else SymbolTable(words)
     reading = Reading(_TABLE, format, symbols, manifest, frame_shift, expects_text, references)
+    may_be_audio = not (format or expects_text or references)
+    sounds = [path for path in inputs if format == "audio" or (may_be_audio and holds_audio(path))]
+    others = (pair for path in inputs if path not in sounds for pair in _placed(path, reading))
     seen: set[str] = set()
-    for path in inputs:
-        for name, utterance in _placed(path, reading):
-            if utterance.id not in seen:
-                seen.add(utterance.id)
-                yield utterance
-                continue
-            error = LmspnError(
-                f"{name}: utterance {utterance.id} appears twice, or its lines are not adjacent. "
-                "Give each id once, its lines together."
-                + " For lines with no ids, lmspn-wer has --no-ids."
-                * expects_text
-            )
-            if not utterance.source.is_live:
-                raise error
-            skip(error)
-    if not seen:
-        raise LmspnError(
-            f"{', '.join(map(str, inputs))}: the input is empty; it has no utterances."
-            if not (cause := reading.notes.last_skipped)
-            else f"no utterances could be read. {cause}"
+    for name, utterance in chain(others, _heard(sounds, decoder)):
+        if utterance.id not in seen:
+            seen.add(utterance.id)
+            yield utterance
+            continue
+        problem = (
+            f"{name}: utterance {utterance.id} appears twice, or its lines are not adjacent. Give "
+            f"each id once, its lines together.{_NO_IDS if expects_text else ''}"
         )
+        if not utterance.source.is_live:
+            raise LmspnError(problem)
+        skip(problem)
+    if not seen:
+        empty = f"{', '.join(map(str, inputs))}: the input is empty."
+        raise LmspnError(f"no utterances could be read: {reading.notes.last_skipped or empty}")
+
+
+def _heard(sounds: list[PathLike], decoder: Decoder | None) -> Placed:
+    """All at once, as their ids must differ."""
+    for utterance, _ in (decoder or Decoder()).decode(sounds) if sounds else ():
+        yield str(utterance.place.audio), utterance
 
 
 def utterances_of(given: Utterances, expects_text: bool = False) -> Iterator[Utterance]:

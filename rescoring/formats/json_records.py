@@ -94,7 +94,8 @@ def span_of(entry: Object, dialect: Dialect) -> tuple[float | None, float | None
     start = seconds(get(entry, dialect.start), dialect.unit)
     end = seconds(get(entry, dialect.end), dialect.unit)
     if end is None and (length := seconds(get(entry, dialect.duration), dialect.unit)) is not None:
-        return start or 0.0, round((start or 0) + length, 7)
+        start = start if has(entry, dialect.start) else 0.0
+        end = None if start is None else round(start + length, 7)
     return start, end
 
 
@@ -104,8 +105,14 @@ def records_of(document: Any, dialect: Dialect) -> list[Record]:
     return records
 
 
+def _label(entry: Any, names: str) -> str | None:
+    if (value := get(entry, names, (str, int, float))) is None:
+        return None
+    return clean_id(str(value).removesuffix(".0" * isinstance(value, float))) or None  # pandas'
+
+
 def _subject(value: Any) -> str:
-    return "" if (name := get(value, keys.NAME, str | int)) is None else f"utterance {name}: "
+    return f"utterance {name}: " if (name := _label(value, keys.NAME)) else ""
 
 
 def _find(value: Any, dialect: Dialect, top: bool) -> list[Record]:
@@ -163,10 +170,9 @@ def _record(segment: Object, dialect: Dialect) -> Record:
     record = Record(segment, hypotheses, listed is not None, bool(dialect.is_draft(segment)))
     record.start, record.end = span_of(segment, dialect)
     record.reference = get(segment, keys.REFERENCE, str)
-    if (channel := get(segment, dialect.channel, str | int)) is not None:
-        record.channel = clean_id(str(channel))
-        if dialect.first_channel is not None and (digits := re.search(r"\d{1,9}$", str(channel))):
-            record.channel = str(max(int(digits[0]) + 1 - dialect.first_channel, 1))
+    record.channel = channel = _label(segment, dialect.channel)
+    if dialect.first_channel is not None and (digits := re.search(r"\d{1,9}$", channel or "")):
+        record.channel = str(max(int(digits[0]) + 1 - dialect.first_channel, 1))
     if listed is None and get(segment, keys.TEXT, str | list) is not None:
         # A lone text is a result or a reference, as the user says by where the file is given.
         if record.reference is None and (dialect is GENERIC or dialect.is_data_set):
@@ -201,9 +207,9 @@ def _nested(entry: Any, dialect: Dialect, top: bool) -> list[Record]:
 def _place_within(entry: Object, records: list[Record], dialect: Dialect) -> None:
     if not has(entry, _PLACING):
         return
-    (start, end), channel = span_of(entry, GENERIC), get(entry, "channel", str | int)
+    (start, end), channel = span_of(entry, GENERIC), _label(entry, "channel")
     for record in records:
-        record.channel = record.channel if channel is None else clean_id(str(channel))
+        record.channel = channel or record.channel
         record.is_draft |= is_draft(entry)
         if len(records) == 1 and record.start is None and start is not None:
             record.shift, record.start, record.end = start, 0.0, end - start if end else record.end
@@ -213,19 +219,18 @@ def _place_within(entry: Object, records: list[Record], dialect: Dialect) -> Non
 
 def _named_by(entry: Object, records: list[Record], has_id: bool = True) -> list[Record]:
     """Gives an object's name and reference to the records in it that lack their own."""
-    own, audio = get(entry, keys.ID, str | int) if has_id else None, get(entry, keys.AUDIO, str)
-    id = None if own is None else clean_id(str(own)) or None
+    id, audio = _label(entry, keys.ID) if has_id else None, get(entry, keys.AUDIO, str)
+    may_be_counter = type(entry.get("id")) is int or ("Id", id) in getattr(entry, "pairs", ())
     reference = get(entry, keys.REFERENCE + " text" * ("audio_filepath" in entry), str)
     if reference is not None and len(finals := [r for r in records if not r.is_draft]) == 1:
         finals[0].reference = reference
-    recording = get(entry, "recording recordingId", str | int)
+    recording = _label(entry, "recording recordingId")
     offset = get(entry, GENERIC.start, int | float | str) if id or audio else None
     for part, record in enumerate(records):
-        if recording is not None:
-            record.recording = record.recording or clean_id(str(recording))
+        record.recording = record.recording or recording
         if not (record.id or record.audio):
             record.id, record.part, record.offset = id, part, offset
-            record.may_be_counter = type(own) is int or ("Id", id) in getattr(entry, "pairs", ())
+            record.may_be_counter = may_be_counter
         elif record.id != id:
             record.parent = record.parent or id or audio
         if audio and not record.audio:
