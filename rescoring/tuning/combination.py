@@ -8,9 +8,9 @@ import numpy as np
 
 from lmspn.arrays import Bools, Floats
 from lmspn.errors import LmspnError
-from lmspn.text.words import spoken_words
-from rescoring.candidates.combination import Election
-from rescoring.candidates.combination.tally import MIN_WEIGHT
+from rescoring.candidates.combination.election import DROP_PRICE, Election
+from rescoring.candidates.combination.tally import MIN_WEIGHT, Tally, behind
+from rescoring.candidates.combination.texts import labels_of
 from rescoring.data.votes import Combination
 from rescoring.evaluation.transcripts import Transcripts
 from rescoring.evaluation.wer import References
@@ -29,56 +29,51 @@ def learn_combination(
 ) -> Combination:
     """For `combine(*systems, weights=...)`, from the same recognisers' output on a dev set."""
     from scipy.optimize import minimize
+    from scipy.special import softmax
 
     election = Election(systems, **reading)
-    texts = references if isinstance(references, References) else References(references)
-    tally, (automatic, price) = election.tally, election.resolve(None)
-    is_known, is_wrong = _marked(election, texts, automatic, price)
-    tally = tally.only(is_known)
-    is_wrong = is_wrong[:, is_known]
-    origin = np.append(np.log(np.maximum(automatic, MIN_WEIGHT)), price / _PRICE_UNIT)
-
-    def scores(point: Floats) -> Floats:
-        return tally.votes(np.exp(point[:-1] - point[:-1].max())) + tally.bonus(
-            point[-1] * _PRICE_UNIT
-        )
+    tally, is_wrong = _marked(
+        election, references if isinstance(references, References) else References(references)
+    )
+    # A point is the ln of each weight, and then the price.
+    origin = np.log(np.maximum(election.slots.weights, MIN_WEIGHT))
+    origin = np.append(origin, DROP_PRICE / _PRICE_UNIT)
+    votes = (tally.share > 0) * 1.0
+    parts = votes / np.maximum(behind(tally.key, votes), 1e-9)  # voters with one key share a part
 
     def cost(point: Floats, sharpness: float) -> float:
-        chances = np.exp(sharpness * scores(point).clip(-5, 5)) * tally.parts
-        errors = (chances * is_wrong).sum(0) / chances.sum(0)
+        scores = tally.scores(softmax(point[:-1]), point[-1] * _PRICE_UNIT)
+        chances = parts * np.exp(sharpness * (scores - scores.max(0)))
+        errors = (chances * is_wrong).sum(0) / np.maximum(chances.sum(0), 1e-300)
         return float(errors.sum() + _PRIOR * ((point - origin) ** 2).sum())
 
     # Relatives that outvote a better system make a second valley, so one fit starts in it.
-    best = (is_wrong * tally.share)[: len(automatic)].sum(1) / tally.share[: len(automatic)].sum(
-        1
-    ).clip(1)
+    rates = (is_wrong * votes).sum(1) / votes.sum(1).clip(1) + ~votes.any(1)
+    lead = _LEAD * (np.arange(len(origin)) == rates[: len(systems)].argmin())
     points = [origin]
-    for point in (origin, origin + _LEAD * (np.arange(len(origin)) == best.argmin())):
+    for point in (origin, origin + lead):
         for sharpness in _SHARPNESS:
             point = minimize(cost, point, (sharpness,), "L-BFGS-B", options={"maxiter": 15}).x
         points.append(point)
     point = min(points, key=lambda point: cost(point, _SHARPNESS[-1]))
-    weights = np.exp(point[:-1]) / np.exp(point[:-1]).sum()
-    named = dict(zip(election.names, weights.round(4).tolist(), strict=True))
+    weights = dict(zip(election.names, softmax(point[:-1]).round(4).tolist(), strict=True))
     drop_price = round(float(point[-1]) * _PRICE_UNIT, 4)
-    log.info("dropping a word costs %.2f of the votes", drop_price)
-    return Combination(named, drop_price)
+    log.info("the price of dropping a word: %.2f of the votes", drop_price)
+    return Combination(weights, drop_price)
 
 
-def _marked(
-    election: Election, references: References, weights: Floats, price: float
-) -> tuple[Bools, Bools]:
-    """For the disputed slots: (which have a reference, [voter, slot] which keys are wrong)."""
-    tally, vocabulary = election.tally, election.vocabulary
+def _marked(election: Election, references: References) -> tuple[Tally, Bools]:
+    """The disputed slots that have a reference, and which of their keys are wrong."""
+    slots, vocabulary = election.slots, election.vocabulary
     keys = list(vocabulary)
-    truth, is_known = np.zeros(tally.starts[-1], int), np.zeros(tally.starts[-1], bool)
-    lattices = list(references.matched(election.lattices(weights, price)))
-    for poll, lattice, start in zip(election.polls, lattices, tally.starts, strict=False):
+    truth, is_known = np.zeros(len(slots.is_disputed), int), np.zeros_like(slots.is_disputed)
+    lattices = list(references.matched(election.lattices(slots.weights, DROP_PRICE)))
+    for poll, lattice, (_, own) in zip(election.polls, lattices, slots.of_polls, strict=True):
         if poll.voters and (id := references.find(lattice.id)) is not None:
-            words = spoken_words(references.words(id, lattice.first_pass()))
-            faced = poll.faced(election.read(" ".join(words).split()), keys)
-            truth[start : start + len(faced)] = [vocabulary.get(key, -1) for key in faced]
-            is_known[start : start + len(faced)] = True
+            labels, _ = labels_of(references.words(id, lattice.first_pass()))
+            faced = poll.faced(election.read(labels), keys)
+            truth[own], is_known[own] = [vocabulary.get(key, -1) for key in faced], True
     if not is_known.any():
         raise LmspnError(f"{references.name}: no utterance of the input has a word there.")
-    return is_known[tally.is_disputed], tally.key != truth[tally.is_disputed]
+    tally = slots.tally.only(is_known[slots.is_disputed])
+    return tally, tally.key != truth[slots.is_disputed & is_known]

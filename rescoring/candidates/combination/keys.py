@@ -57,6 +57,7 @@ class Reader:
             with suppress(UnsureError):
                 text = self._numbers(fold(text, keep_case=True))
         keys = " ".join(key if has_digit(key) else key.replace(".", "") for key in keys_of(text))
+        keys = keys.replace("\u0451", "\u0435")  # Russian's dots on e are optional
         return tuple(_ENGLISH_ENDING.sub(lambda end: f" {_ENGLISH_ENDINGS[end[0]]}", keys).split())
 
     def __call__(self, labels: Sequence[str]) -> Keyed:

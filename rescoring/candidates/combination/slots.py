@@ -14,7 +14,7 @@ from typing import NamedTuple
 from rapidfuzz.distance import Indel, Levenshtein
 
 # A key facing none costs 1. One facing another costs from the first of these to the second.
-_ALIKE, _UNLIKE = 0.7, 1.5
+_ALIKE, _UNLIKE = 0.5, 1.9
 _WINDOW = 2000  # keys aligned at once, as RapidFuzz's time grows with the square of the length
 _SURE_RUN = 5  # so many keys in a row do not match by chance
 _MAX_CELLS = 2500  # a larger stretch is no likeness worth a careful look

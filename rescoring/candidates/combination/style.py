@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
@@ -75,19 +75,10 @@ def usual_forms(texts: Iterable[Text]) -> dict[str, str]:
     return {form.lower(): form for form, _ in reversed(forms.most_common())}
 
 
-class Setting(NamedTuple):
-    """What surrounds the words of one contest."""
-
-    before: str = ""
-    after: str = ""
-    starts_sentence: bool = False
-    is_name: bool = False
-
-
 class Piece(NamedTuple):
     """Some labels of a text."""
 
-    labels: list[str]
+    labels: Sequence[str]
     start: int
     end: int
 
@@ -96,24 +87,58 @@ class Piece(NamedTuple):
         return not self.start or ends_sentence(self.labels[self.start - 1])
 
 
+class Setting(NamedTuple):
+    """What surrounds the words of one contest."""
+
+    before: str = ""
+    after: str = ""
+    starts_sentence: bool = False
+    is_name: bool = False
+
+    def fits(self, piece: Piece) -> bool:
+        labels, start, end = piece
+        return (
+            marks(labels[start])[0] == self.before
+            and marks(labels[end - 1])[2] == self.after
+            and (piece.opens_sentence and not labels[start][0].islower()) == self.starts_sentence
+        )
+
+
+def setting_of(pieces: Sequence[Piece], after: str, starts_sentence: bool) -> Setting:
+    for piece in pieces:
+        if piece.end > piece.start:
+            before, word, _ = marks(piece.labels[piece.start])
+            is_name = len(word) > 1 and word.istitle() and not piece.opens_sentence
+            return Setting(before, after, starts_sentence, is_name)
+    return Setting("", after, starts_sentence)
+
+
 def between(left: Sequence[Piece], right: Sequence[Piece]) -> tuple[str, bool]:
     """(the marks between two chosen words, whether the second starts a sentence).
 
     Each side has the pieces of the systems that punctuate, in their order. The first that has
     words on both sides decides, and a sentence's end among words that it loses is kept.
     """
-    sides = list(zip(left, right, strict=True))
-    spoken = [(one, other) for one, other in sides if one.end > one.start]
-    if not spoken:
+    guide = None
+    for one, other in zip(left, right, strict=True):
+        if one.end > one.start and (other.end > other.start or not guide):
+            guide = one, other.start
+            if other.end > other.start:
+                break
+    if not guide:
         return "", False
-    (labels, _, end), following = next((s for s in spoken if s[1].end > s[1].start), spoken[0])
-    last = next((n for n in range(end - 1, following.start) if ends_sentence(labels[n])), end - 1)
-    is_abbreviation = last + 1 < len(labels) and labels[last + 1][:1].islower()
-    return marks(labels[last])[2], ends_sentence(labels[last]) and not is_abbreviation
+    (labels, _, end), following = guide
+    last = end - 1
+    if following > end:
+        last = next((n for n in range(last, following) if ends_sentence(labels[n])), last)
+    is_last = ends_sentence(labels[last])
+    if is_last and last + 1 < len(labels):
+        is_last = not labels[last + 1][0].islower()  # as after an abbreviation
+    return marks(labels[last])[2], is_last
 
 
 def dress(
-    piece: Piece, own: Style, style: Style, setting: Setting, forms: dict[str, str]
+    piece: Piece, own: Style, style: Style, setting: Setting, forms: Mapping[str, str]
 ) -> list[str]:
     """Labels that were written in one style, in another."""
     labels = piece.labels[piece.start : piece.end]

@@ -1,145 +1,132 @@
-"""Weighs the systems with no references, and counts their votes in the slots of a whole run."""
+"""Counts the votes in all the slots of a run."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
 from rescoring.candidates.combination.poll import Poll
+from rescoring.candidates.combination.weighing import distances, weigh
 
-# As shares of all the votes: what a word gains if the systems agree on it elsewhere, for each
-# neighbour that they agree on beside it elsewhere, and if it repeats a neighbour.
-_KNOWN_WORD, _KNOWN_PAIR, _STUTTER = 0.10, 0.10, 0.2
-_WORD_PRICE = 0.15
-_HALF_EVIDENCE = 500  # slots, at which all the above and the weights have half their effect
-_FAMILIARITY = 2.8  # ln of the weight that a system gains if all its own words are known
-_DISTANCE = 0.8
-_COPY = 0.5  # of the largest distance between good systems; nearer ones begin to share a vote
-_UNSURE = 0.25  # the vote for a word of confidence 0
 MIN_WEIGHT = 0.001  # so that any system can stand in where the others abstain
 
+# What a word gains, as a share of three systems' votes: if the systems agree on it elsewhere, for
+# each neighbour that they agree on beside it elsewhere, and if it repeats a neighbour, as
+# recognisers tidy stutters away. More systems need less help.
+_KNOWN_WORD, _KNOWN_PAIR, _STUTTER = 0.12, 0.12, 0.2
+_WORD_PRICE = 0.15
+_NEARBY, _STRAYING = 3, 1.5  # ln of what a vote loses if its system is alone in the nearby slots
+_HALF_EVIDENCE = (
+    500  # slots at which the above have half their effect; a short text is a plain vote
+)
+_UNSURE = 0.25  # the vote for a word of confidence 0
 
+
+@dataclass(frozen=True)
 class Tally:
-    """Arrays are [voter, slot], over the slots on which the voters differ."""
+    """Arrays are [voter, slot], over the slots where the voters differ."""
 
-    def __init__(self, polls: Sequence[Poll], systems: int) -> None:
-        voters = sorted(
-            {(v.rank, v.system) for p in polls for v in p.voters} | {(0, s) for s in range(systems)}
-        )
-        self.rows = {voter: row for row, voter in enumerate(voters)}
-        self.system, self.systems = np.array([system for _, system in voters]), systems
-        self.starts = np.cumsum([0, *(poll.key.shape[1] for poll in polls)])
-        shape = len(voters), self.starts[-1]
-        key, share = np.zeros(shape, np.int32), np.zeros(shape, np.float32)
-        confidence = np.full(shape, np.nan, np.float32)
-        for poll, start in zip(polls, self.starts, strict=False):
-            where = self.rows_of(poll), slice(start, start + poll.key.shape[1])
-            key[where], share[where], confidence[where] = poll.key, poll.share, poll.confidence
-        self.is_disputed = ((key != key.max(0)) & (share > 0)).any(0)
-        self._all_keys, self._all_shares = key, share
-        self.key, self.share = key[:, self.is_disputed], share[:, self.is_disputed]
-        sureness = _UNSURE + (1 - _UNSURE) * confidence[:, self.is_disputed].clip(0, 1)
-        if (is_given := ~np.isnan(sureness)).any():  # the others count as the mean of these
-            self.share = self.share * np.where(is_given, sureness / sureness[is_given].mean(), 1)
-        self._evidence = shape[1] / (shape[1] + _HALF_EVIDENCE)
-        self.distance = self._distances()
-        self._known, self._bonus = self._familiarity()
+    system: Ints  # each voter's. The systems' own choices come first, in order.
+    key: Ints
+    share: Floats  # of its system's vote
+    trust: Floats  # a factor on that, about 1
+    bonus: Floats
 
-    def rows_of(self, poll: Poll) -> list[int]:
-        return [self.rows[voter.rank, voter.system] for voter in poll.voters]
-
-    def votes(self, weights: Floats) -> Floats:
+    def agreement(self, weights: Floats, trust: Floats | float = 1.0) -> Floats:
         """The share of the weight that is behind each voter's key."""
-        cast = self.share * np.maximum(weights, MIN_WEIGHT)[self.system, None]
-        return _behind(self.key, cast / cast.sum(0))
+        cast = self.share * trust * np.maximum(weights, MIN_WEIGHT)[self.system, None]
+        return behind(self.key, cast)
+
+    def scores(self, weights: Floats, drop_price: float) -> Floats:
+        return self.agreement(weights, self.trust) + self.bonus - drop_price * (self.key == 0)
 
     def only(self, kept: Bools) -> "Tally":
-        """For counting the votes in some of the disputed slots."""
-        part = copy.copy(self)
-        part.key, part.share, part._bonus = (
-            a[:, kept] for a in (self.key, self.share, self._bonus)
-        )
-        return part
-
-    @cached_property
-    def parts(self) -> Floats:
-        """Voters with the same key share 1."""
-        votes = (self.share > 0) * 1.0
-        return votes / _behind(self.key, votes).clip(1)
-
-    def bonus(self, drop_price: float) -> Floats:
-        return self._bonus - drop_price * (self.key == 0)
-
-    def _distances(self) -> Floats:
-        """Between each two systems' own choices, as a share of the slots where both vote."""
-        votes, key = self._all_shares[: self.systems] > 0, self._all_keys[: self.systems]
-        return np.array(
-            [
-                ((key != own) & votes & cast).sum(1)
-                / (((key | own) > 0) & votes & cast).sum(1).clip(1)
-                for own, cast in zip(key, votes, strict=True)
-            ]
-        )
-
-    def _familiarity(self) -> tuple[Bools, Floats]:
-        """Errors are seldom words or pairs that the systems agree on elsewhere."""
-        key = self._all_keys[: self.systems]
-        cast = self._all_shares[: self.systems] > 0
-        cast = cast / (1 + (self.distance == 0).sum(1) - 1)[:, None]
-        behind = _behind(key, cast / cast.sum(0).clip(1e-9)).round(9)
-        is_sure = behind.max(0) > 0.5
-        top = np.where(is_sure, key[behind.argmax(0), np.arange(key.shape[1])], -1).astype(np.int64)
-        spoken = np.flatnonzero(top != 0)
-        padded = np.concatenate([[-1], top[spoken], [-1]])
-        slots = np.flatnonzero(self.is_disputed)
-        before = padded[np.searchsorted(spoken, slots, "left")]
-        after = padded[np.searchsorted(spoken, slots, "right") + 1]
-        is_word, own = self.key > 0, self.key == top[slots]
-        known = is_word & (_counts(padded, self.key) > own)
-        pairs = ((padded[:-1] << 32) + padded[1:])[(padded[:-1] > 0) & (padded[1:] > 0)]
-        wide = self.key.astype(np.int64)
-        beside = (_counts(pairs, (before << 32) + wide) > own) * 1.0 + (
-            _counts(pairs, (wide << 32) + after) > own
-        )
-        stutters = (self.key == before) | (self.key == after)
-        self.F = known, beside * is_word, stutters & is_word, is_word
-        bonus = _KNOWN_WORD * known + _KNOWN_PAIR * beside + _STUTTER * stutters - _WORD_PRICE
-        return known, self._evidence * bonus * is_word
-
-    @cached_property
-    def weights(self) -> Floats:
-        """They add up to 1."""
-        key, known = self.key[: self.systems], self._known[: self.systems]
-        speaks = key > 0
-        copies = (self.distance == 0).sum(1)
-        lead = np.zeros((self.systems, self.systems))  # how much more often a word is known
-        for row in range(self.systems):
-            both = speaks & speaks[row] & (key != key[row])
-            lead[row] = (both * (known[row] * 1 - known)).sum(1) / (both.sum(1) + 30)
-        quality = _FAMILIARITY * self._evidence * (lead / copies).sum(1) / (1 / copies).sum()
-        weights = good = np.exp(quality - quality.max())
-        if not (far := (self.distance * np.outer(good, good)).max()):
-            return np.full(self.systems, 1 / self.systems)
-        apart = np.minimum(self.distance / (_COPY * far), 1)
-        copies = (1 - apart).sum(1)
-        for _ in range(2):  # the distance from the other systems, the good ones counting most
-            counted = apart * weights / copies
-            remote = (counted * self.distance).sum(1) / counted.sum(1)
-            weights = good * (remote / remote.min()) ** (-_DISTANCE * self._evidence)
-        weights = weights / copies
-        return (weights / weights.sum()).round(9)
+        arrays = self.key, self.share, self.trust, self.bonus
+        return Tally(self.system, *(array[:, kept] for array in arrays))  # type: ignore[arg-type]
 
 
-def _behind(key: Ints, cast: Floats) -> Floats:
+class Slots:
+    """Those of all the polls, end to end."""
+
+    def __init__(self, polls: Sequence[Poll], systems: int) -> None:
+        voters = {(voter.rank, voter.system) for poll in polls for voter in poll.voters}
+        voters |= {(0, system) for system in range(systems)}
+        row_of = {voter: row for row, voter in enumerate(sorted(voters))}
+        ends = np.cumsum([poll.key.shape[1] for poll in polls]).tolist()
+        self.of_polls = [  # each one's index into arrays of [voter, slot]
+            ([row_of[v.rank, v.system] for v in poll.voters], slice(end - poll.key.shape[1], end))
+            for poll, end in zip(polls, ends, strict=True)
+        ]
+        shape = len(voters), ends[-1]
+        key, share, confidence = np.zeros(shape, np.int32), *np.zeros((2, *shape), np.float32)
+        for poll, where in zip(polls, self.of_polls, strict=True):
+            key[where], share[where], confidence[where] = poll.key, poll.share, poll.confidence
+        self.is_disputed = disputed = ((key != key.max(0)) & (share > 0)).any(0)
+
+        evidence = shape[1] / (shape[1] + _HALF_EVIDENCE)
+        own, speaks = key[:systems], share[:systems] > 0
+        self.distance = distances(own, speaks)
+        support = behind(own, speaks / (self.distance == 0).sum(1, keepdims=True)).round(6)
+        agreed = np.where(support > 0.5, own, -1).max(0)
+        known, pairs, stutters = _familiarity(agreed, key[:, disputed], np.flatnonzero(disputed))
+        self.weights = weigh(self.distance, own[:, disputed], known[:systems], evidence)
+
+        system = np.array([system for _, system in row_of])
+        need = 9 * (self.weights**2).sum() ** 2
+        gain = min(need, 1.5) * (_KNOWN_WORD * known + _KNOWN_PAIR * pairs + _STUTTER * stutters)
+        bonus = evidence * (gain - _WORD_PRICE) * (key[:, disputed] > 0)
+        straying = _nearby((1 - behind(own, speaks * self.weights[:, None])) * speaks)[:, disputed]
+        trust = np.exp(-_STRAYING * evidence * straying)[system]
+        trust *= _by_confidence(confidence[:, disputed], share[:, disputed] > 0)
+        self.tally = Tally(system, key[:, disputed], share[:, disputed], trust, bonus)
+
+    def spread(self, disputed: Floats, otherwise: float) -> Floats:
+        """From the tally's slots to all."""
+        values = np.full((len(disputed), len(self.is_disputed)), otherwise)
+        values[:, self.is_disputed] = disputed
+        return values
+
+
+def behind(key: Ints, cast: Floats) -> Floats:
+    """The share of what is cast in each slot that goes to each row's key."""
     total = np.zeros(key.shape)
     for own, weight in zip(key, cast, strict=True):
         total += (key == own) * weight
-    return total
+    return total / np.maximum(cast.sum(0, dtype=float), 1e-12)
 
 
-def _counts(items: Ints, sought: Ints) -> Ints:
-    items = np.sort(items)
-    return np.searchsorted(items, sought, "right") - np.searchsorted(items, sought, "left")
+def _familiarity(agreed: Ints, key: Ints, slots: Ints) -> tuple[Bools, Ints, Bools]:
+    """Errors are seldom words, or pairs of words, that a majority has elsewhere.
+
+    `agreed` is the majority's key in each slot, or -1. For the keys in some slots: whether each is
+    known, how many of its two pairs are, and whether it repeats the next slot or the last.
+    """
+    spoken = np.flatnonzero(agreed)
+    text = np.pad(agreed[spoken], 1, constant_values=-1).astype(np.int64)
+    before = text[np.searchsorted(spoken, slots, "left")]
+    after = text[np.searchsorted(spoken, slots, "right") + 1]
+    itself, wide = key == agreed[slots], key.astype(np.int64)
+
+    def is_elsewhere(items: Ints, sought: Ints) -> Bools:
+        return np.searchsorted(items, sought, "right") - np.searchsorted(items, sought) > itself
+
+    pairs = np.sort(((text[:-1] << 32) + text[1:])[(text[:-1] > 0) & (text[1:] > 0)])
+    sides = (is_elsewhere(pairs, pair) for pair in ((before << 32) + wide, (wide << 32) + after))
+    padded = np.pad(agreed, 1)
+    stutters = (key == padded[slots]) | (key == padded[slots + 2])
+    return is_elsewhere(np.sort(text), wide), np.sum(list(sides), 0), stutters
+
+
+def _nearby(values: Floats) -> Floats:
+    """The mean over the slots on either side."""
+    sums = np.cumsum(np.pad(values, ((0, 0), (_NEARBY + 1, _NEARBY))), 1)
+    width = 2 * _NEARBY + 1
+    return (sums[:, width:] - sums[:, :-width] - values) / (width - 1)
+
+
+def _by_confidence(confidence: Floats, is_cast: Bools) -> Floats:
+    """A vote with no confidence counts as the mean of those that have one."""
+    votes = _UNSURE + (1 - _UNSURE) * confidence.clip(0, 1)
+    is_given = is_cast & ~np.isnan(votes)
+    return np.where(is_given, votes / (votes[is_given].mean() if is_given.any() else 1), 1)

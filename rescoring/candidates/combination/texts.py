@@ -7,8 +7,8 @@ from itertools import chain
 import numpy as np
 
 from lmspn.arrays import Floats
-from lmspn.text.words import UNSPACED, keys_of, spoken_words
 from lmspn.text.sentences import is_unknown_marker
+from lmspn.text.words import UNSPACED, keys_of, spoken_words
 from rescoring import _native
 from rescoring.data.timing import atoms, carry
 from rescoring.data.utterance import Lattice, TimedWord, Utterance
@@ -69,7 +69,7 @@ def _ranked(utterance: Utterance) -> list[Text]:
 
 
 def _text(utterance: Utterance, words: list[str], share: float, timed: Sequence[TimedWord]) -> Text:
-    labels, joins = _labels(words)
+    labels, joins = labels_of(words)
     numbers = np.full((len(labels), 6), np.nan)
     numbers[:, SHARE], numbers[:, JOINS] = share, joins
     start, end = utterance.place.start, utterance.place.end
@@ -84,8 +84,8 @@ def _text(utterance: Utterance, words: list[str], share: float, timed: Sequence[
     return Text(labels, numbers)
 
 
-def _labels(words: Sequence[str]) -> tuple[list[str], list[bool]]:
-    """Without fillers and `<unk>`, which are no vote for a word."""
+def labels_of(words: Sequence[str]) -> tuple[list[str], list[bool]]:
+    """(labels, which follow with no space). Fillers and `<unk>` are no vote for a word."""
     labels: list[str] = []
     joins: list[bool] = []
     opening = ""

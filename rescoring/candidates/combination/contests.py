@@ -1,0 +1,119 @@
+"""Joins a poll's slots into contests, so that each choice is some system's whole phrases."""
+
+from collections.abc import Sequence
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from lmspn.arrays import Floats
+from lmspn.text.words import Words, keys_of
+from rescoring.candidates.combination.keys import has_digit
+from rescoring.candidates.combination.poll import Poll
+from rescoring.candidates.combination.style import Piece, Style
+
+_WORDING = 0.25  # of their worth, votes count between two ways to write the same keys
+_TIE = 1e-6  # for each place in the voters' order
+
+
+class Choice(NamedTuple):
+    score: float  # as a share of all the votes
+    agreement: float
+    voter: int  # whose labels are written
+    spelt: Words = ()  # in their place, where the first system writes no digits
+
+
+class Contests:
+    """`weights` are the systems'; `scores` and `agreement` are [voter, slot]."""
+
+    def __init__(
+        self,
+        poll: Poll,
+        styles: Sequence[Style],
+        weights: Floats,
+        scores: Floats,
+        agreement: Floats,
+    ) -> None:
+        self.poll, self.styles, self.weights, voters = poll, styles, weights, poll.voters
+        self._labels = [voter.text.labels for voter in voters]
+
+        def unlikeness(row: int) -> tuple[bool, bool, int, int]:
+            system, rank, *_ = voters[row]
+            return bool(rank and system), styles[system].case != styles[0].case, system, rank
+
+        self.preferred = sorted(range(len(voters)), key=unlikeness)  # for labels, marks and times
+        # Texts that were all normalised alike have no first style, and their order cannot show.
+        self._has_style = (
+            len({(s.is_bare, s.has_digits) for s in styles}) > 1 or not styles[0].is_bare
+        )
+
+        # A contest ends wherever no voter is within a phrase.
+        used = np.pad(np.cumsum(poll.key > 0, axis=1), ((0, 0), (1, 0)))
+        next_label, is_edge = np.empty(used.shape, int), np.ones(used.shape[1], bool)
+        for row, voter in enumerate(voters):
+            phrase = np.array([-1, *voter.keyed.phrase, len(voter.text.labels)])
+            next_label[row] = phrase[used[row] + 1]
+            is_edge &= phrase[used[row]] != next_label[row]
+        edges = np.flatnonzero(is_edge)
+        self.cuts = next_label[:, edges]  # [voter, edge]
+        self._cuts, self._key_cuts = self.cuts.T.tolist(), used[:, edges].T
+        self._scores = np.add.reduceat(scores, edges[:-1], axis=1).T
+        self._agreement = np.minimum.reduceat(agreement, edges[:-1], axis=1).T
+        shares = np.maximum.reduceat(poll.share, edges[:-1], axis=1).T
+        self._cast = (shares * weights[[voter.system for voter in voters]]).tolist()
+        self.choices = list(map(self._choices, range(len(edges) - 1)))  # best first
+
+    def piece(self, contest: int, voter: int) -> Piece:
+        start, end = self._cuts[contest][voter], self._cuts[contest + 1][voter]
+        return Piece(self._labels[voter], start, end)
+
+    def said(self, contest: int) -> dict[int, list[str]]:
+        """Each system's own labels, unless it abstains."""
+        starts, ends, cast = *self._cuts[contest : contest + 2], self._cast[contest]
+        return {
+            voter.system: voter.text.labels[starts[row] : ends[row]]
+            for row, voter in enumerate(self.poll.voters)
+            if cast[row] and not voter.rank
+        }
+
+    def _choices(self, contest: int) -> list[Choice]:
+        starts, ends, cast = self._cuts[contest], self._cuts[contest + 1], self._cast[contest]
+        voters_of: dict[Words, list[int]] = {}  # by wording: the words without case or marks
+        for voter in self.preferred:
+            if cast[voter]:
+                labels, start = self._labels[voter], starts[voter]
+                if ends[voter] == start + 1:
+                    wording = keys_of(labels[start])
+                else:
+                    wording = tuple(chain.from_iterable(map(keys_of, labels[start : ends[voter]])))
+                voters_of.setdefault(wording, []).append(voter)
+        spells = self.styles[0].spells_numbers
+        if len(voters_of) == 1 and not (spells and any(map(has_digit, wording))):
+            return [Choice(0.0, 1.0, voters_of[wording][0])]
+
+        wordings_of: dict[Words, list[Words]] = {}  # by keys
+        first, last = self._key_cuts[contest : contest + 2].tolist()
+        for wording, (voter, *_) in voters_of.items():
+            keys = self.poll.voters[voter].keyed.keys[first[voter] : last[voter]]
+            wordings_of.setdefault(tuple(keys), []).append(wording)
+        scores, agreements = self._scores[contest].tolist(), self._agreement[contest].tolist()
+        choices = []
+        for reading, wordings in wordings_of.items():
+            voters = [voter for wording in wordings for voter in voters_of[wording]]
+            score, agreement = max(scores[v] for v in voters), max(agreements[v] for v in voters)
+            if len(wordings) > 1 and self._has_style:
+                wordings = self._in_style(wordings, not self.poll.voters[voters[0]].system)
+            shares = [sum(cast[v] for v in voters_of[own]) / sum(cast) for own in wordings]
+            for wording, share in zip(wordings, shares, strict=True):
+                own = voters_of[wording]
+                price = _WORDING * (max(shares) - share) + _TIE * min(own)
+                spelt = reading if spells and any(map(has_digit, wording)) else ()
+                choices.append(Choice(round(score - price, 7), agreement, own[0], spelt))
+        return sorted(choices, key=lambda choice: -choice.score)
+
+    def _in_style(self, wordings: list[Words], has_first: bool) -> list[Words]:
+        """Those that use digits as the first system does: here, or else by habit."""
+        kinds = {own: (any(map(has_digit, own)), any(map(str.isalpha, own))) for own in wordings}
+        if has_first:
+            return [own for own in wordings if kinds[own] == kinds[wordings[0]]]
+        return [own for own in wordings if kinds[own][0] == self.styles[0].has_digits] or wordings
