@@ -64,15 +64,15 @@ def learn_combination(
 
 def _marked(election: Election, references: References) -> tuple[Tally, Bools]:
     """The disputed slots that have a reference, and which of their keys are wrong."""
-    slots, vocabulary = election.slots, election.vocabulary
-    keys = list(vocabulary)
+    slots = election.slots
     truth, is_known = np.zeros(len(slots.is_disputed), int), np.zeros_like(slots.is_disputed)
     lattices = list(references.matched(election.lattices(slots.weights, DROP_PRICE)))
     for poll, lattice, (_, own) in zip(election.polls, lattices, slots.of_polls, strict=True):
         if poll.voters and (id := references.find(lattice.id)) is not None:
             labels, _ = labels_of(references.words(id, lattice.first_pass()))
-            faced = poll.faced(election.read(labels), keys)
-            truth[own], is_known[own] = [vocabulary.get(key, -1) for key in faced], True
+            votes = behind(poll.key, poll.share)
+            truth[own] = poll.faced(election.read(labels), votes, election.vocabulary)
+            is_known[own] = True
     if not is_known.any():
         raise LmspnError(f"{references.name}: no utterance of the input has a word there.")
     tally = slots.tally.only(is_known[slots.is_disputed])

@@ -1,6 +1,7 @@
 """Joins a poll's slots into contests, so that each choice is some system's whole phrases."""
 
 from collections.abc import Sequence
+from functools import lru_cache
 from itertools import chain
 from typing import NamedTuple
 
@@ -61,7 +62,20 @@ class Contests:
         self._agreement = np.minimum.reduceat(agreement, edges[:-1], axis=1).T
         shares = np.maximum.reduceat(poll.share, edges[:-1], axis=1).T
         self._cast = (shares * weights[[voter.system for voter in voters]]).tolist()
-        self.choices = list(map(self._choices, range(len(edges) - 1)))  # best first
+        # Most contests are one word that all have. This only saves time.
+        self.is_plain = (np.diff(self.cuts) == 1).all(0) & (shares > 0).all(1)
+        words = np.array(
+            [
+                np.array([*map(_plain_word, labels), ""], object)[cuts[:-1]]
+                for labels, cuts in zip(self._labels, self.cuts, strict=True)
+            ]
+        )
+        self.is_plain &= (words == words[0]).all(0) & (words[0] != "")
+        plain = [Choice(0.0, 1.0, self.preferred[0])]
+        self.choices = [  # best first
+            plain if is_plain else self._choices(contest)
+            for contest, is_plain in enumerate(self.is_plain.tolist())
+        ]
 
     def piece(self, contest: int, voter: int) -> Piece:
         start, end = self._cuts[contest][voter], self._cuts[contest + 1][voter]
@@ -117,3 +131,8 @@ class Contests:
         if has_first:
             return [own for own in wordings if kinds[own] == kinds[wordings[0]]]
         return [own for own in wordings if kinds[own][0] == self.styles[0].has_digits] or wordings
+
+
+@lru_cache(maxsize=1 << 16)
+def _plain_word(label: str) -> str:
+    return "" if has_digit(label) else " ".join(keys_of(label))

@@ -15,6 +15,7 @@ from rescoring.candidates.combination.keys import Reader
 from rescoring.candidates.combination.lattice import lattice_of, silence
 from rescoring.candidates.combination.poll import Poll
 from rescoring.candidates.combination.recordings import match, name_of, not_shared
+from rescoring.candidates.combination.slots import Vocabulary
 from rescoring.candidates.combination.style import Style, usual_forms
 from rescoring.candidates.combination.tally import MIN_WEIGHT, Slots
 from rescoring.candidates.combination.texts import texts_of
@@ -43,7 +44,7 @@ class Election:
         stretches = match(systems, one_name)
         texts = [list(map(texts_of, heard.segments)) for heard in stretches]
         self.read = Reader(set().union(*(text.labels for own in chain(*texts) for text in own)))
-        self.vocabulary = {"": 0}
+        self.vocabulary = Vocabulary()
         self.polls = [
             Poll.of(heard, own, self.read, self.vocabulary)
             for heard, own in zip(stretches, texts, strict=True)

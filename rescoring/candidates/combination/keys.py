@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
-from itertools import chain, pairwise
+from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
 from lmspn.text.preparation.number_words import NumberWords, UnsureError
@@ -37,8 +37,9 @@ class Keyed(NamedTuple):
         return Keyed(keys + self.keys[done:], phrase + self.phrase[done:])
 
 
+@lru_cache(maxsize=1 << 16)
 def has_digit(label: str) -> bool:
-    return not label.isalpha() and bool(_DIGIT.search(label))
+    return bool(_DIGIT.search(label))
 
 
 class Reader:
@@ -53,6 +54,8 @@ class Reader:
         self.keys_of = lru_cache(maxsize=1 << 18)(self._keys_of)
 
     def _keys_of(self, text: str) -> Words:
+        if text.isascii() and text.isalpha():
+            return (text.lower(),)
         if has_digit(text) or "&" in text:
             with suppress(UnsureError):
                 text = self._numbers(fold(text, keep_case=True))
@@ -62,7 +65,7 @@ class Reader:
 
     def __call__(self, labels: Sequence[str]) -> Keyed:
         read = list(map(self.keys_of, labels))
-        numeric = [place for place, label in enumerate(labels) if has_digit(label)]
+        numeric = list(compress(range(len(labels)), map(has_digit, labels)))
         for place in sorted({*numeric, *(place - 1 for place in numeric)} - {-1, len(read) - 1}):
             if read[place]:
                 together = self.keys_of(f"{labels[place]} {labels[place + 1]}")

@@ -1,7 +1,7 @@
 """Writes a row of contests as a lattice, in the first system's style and with the surest times."""
 
 from collections.abc import Mapping, Sequence
-from itertools import chain, pairwise
+from functools import lru_cache
 from operator import itemgetter
 
 import numpy as np
@@ -18,6 +18,7 @@ from rescoring.data.votes import Votes
 SOURCE = Source(FirstPass.VOTES, lm_scale=0.2, is_transcript=True)
 _NATS = 8.0  # for all the votes
 _PAUSE = 0.005  # seconds
+_NO_SETTING = Setting()
 
 Label = tuple[str, bool]  # and whether it follows the one before it with no space
 Arc = tuple[
@@ -29,14 +30,26 @@ def lattice_of(contests: Contests, names: Sequence[str], forms: Mapping[str, str
     """`names` are the systems', and `forms` what `usual_forms` gives."""
     cuts, winners = contests.cuts, [choices[0].voter for choices in contests.choices]
     spoken = np.flatnonzero(np.diff(cuts)[winners, np.arange(len(winners))]).tolist()
-    settings, spans = _settings(contests, spoken), _spans(contests, spoken)
+    leader, style = contests.poll.voters[contests.preferred[0]], contests.styles[0]
+    # Amid agreement the first system's label stands as it is. This only saves time.
+    is_kept = (
+        np.convolve(~contests.is_plain, [1, 1, 1])[1:-1] + leader.system + style.is_unspaced == 0
+    )
+    kept = np.array([*leader.text.labels, ""], object)[cuts[contests.preferred[0], :-1]]
+    kept[~is_kept | [" " in label for label in kept]] = ""
+    settings, spans = _settings(contests, spoken, kept.tolist()), _spans(contests, spoken)
     arcs: list[Arc] = []
     times, said = [spans[0][0] if spans else 0.0], {}  # of each node
-    for number, (choices, setting) in enumerate(zip(contests.choices, settings, strict=True)):
+    for number, (choices, label) in enumerate(zip(contests.choices, kept, strict=True)):
         begin, end = spans[number] if spans else (0.0, 0.0)
         if begin > times[-1] + _PAUSE:
             arcs.append((len(times) - 1, len(times), NO_WORD, 0.0, 1.0, number, False))
             times.append(begin)
+        if label:
+            arcs.append((len(times) - 1, len(times), label, 0.0, 1.0, number, False))
+            times.append(end)
+            continue
+        setting = settings.get(number, _NO_SETTING)
         written = [_written(contests, number, choice, setting, forms) for choice in choices]
         first, last = len(times) - 1, len(times) + sum(map(len, written)) - len(written)
         for choice, labels in zip(choices, written, strict=True):
@@ -87,27 +100,34 @@ def _finished(
     )
 
 
-def _settings(contests: Contests, spoken: list[int]) -> list[Setting]:
+def _settings(contests: Contests, spoken: list[int], kept: list[str]) -> dict[int, Setting]:
     """Marks go between the words that win the vote, which a model seldom changes."""
-    settings, voters, styles = (
-        [Setting()] * len(contests.choices),
-        contests.poll.voters,
-        contests.styles,
-    )
-    guides = [
-        v for v in contests.preferred if styles[voters[v].system].has_marks and not voters[v].rank
-    ]
+    voters, styles = contests.poll.voters, contests.styles
+    guides = [v for v in contests.preferred if styles[voters[v].system].has_marks]
+    guides = [v for v in guides if not voters[v].rank]
     if not (styles[0].has_marks and guides):
-        return settings
+        return {}
     texts = [voters[guide].text.labels for guide in guides]
-    rows = ([contests.piece(number, guide) for guide in guides] for number in spoken)
-    ends = [Piece(labels, len(labels), len(labels)) for labels in texts]
-    starts_sentence = not marks(texts[0][0])[1][:1].islower()
-    for number, (pieces, following) in zip(spoken, pairwise(chain(rows, [ends])), strict=True):
-        after, ends_sentence = between(pieces, following)
-        settings[number] = setting_of(pieces, after, starts_sentence)
-        starts_sentence = ends_sentence
-    return settings
+
+    @lru_cache(maxsize=4)
+    def pieces(place: int) -> list[Piece]:
+        if place == len(spoken):
+            return [Piece(labels, len(labels), len(labels)) for labels in texts]
+        return [contests.piece(spoken[place], guide) for guide in guides]
+
+    @lru_cache(maxsize=2)
+    def before(place: int) -> tuple[str, bool]:
+        if not place:
+            return "", not marks(texts[0][0])[1][:1].islower()
+        return between(pieces(place - 1), pieces(place))
+
+    return {
+        number: setting_of(
+            pieces(place), starts_sentence=before(place)[1], after=before(place + 1)[0]
+        )
+        for place, number in enumerate(spoken)
+        if not kept[number]
+    }
 
 
 def _written(

@@ -12,7 +12,7 @@ from lmspn.errors import LmspnError
 from lmspn.text.words import Words
 from rescoring.candidates.combination.keys import Keyed, Reader, compounds
 from rescoring.candidates.combination.recordings import Heard
-from rescoring.candidates.combination.slots import Row, align, centrality, pairs
+from rescoring.candidates.combination.slots import Row, Vocabulary, align, centrality, places
 from rescoring.candidates.combination.texts import BEGIN, CONFIDENCE, END, SHARE, SLACK, Text
 
 MAX_KEYS = 1_000_000  # of one recording: over a hundred hours
@@ -44,7 +44,7 @@ class Poll:
 
     @classmethod
     def of(
-        cls, heard: Heard, texts: Sequence[list[Text]], read: Reader, vocabulary: dict[str, int]
+        cls, heard: Heard, texts: Sequence[list[Text]], read: Reader, vocabulary: Vocabulary
     ) -> "Poll":
         """`texts` has each system's. The vocabulary grows."""
         voters, absences = _voters(heard, texts, read)
@@ -60,11 +60,14 @@ class Poll:
         voters = [voters[number] for number in sorted(range(len(order)), key=order.__getitem__)]
 
         numbers = [voter.text.numbers[voter.keyed.phrase] for voter in voters]
-        slots = align(
-            [Row(v.keyed.keys, _spans(own)) for v, own in zip(voters, numbers, strict=True)]
-        )
-        ids = (vocabulary.setdefault(key, len(vocabulary)) for slot in slots for key in slot)
-        key = np.fromiter(ids, np.int32).reshape(len(slots), len(voters)).T
+        rows = [
+            Row(
+                vocabulary.numbers(voter.keyed.keys),
+                own[:, [BEGIN, END]] + own[:, [SLACK]] * [-1, 1],
+            )
+            for voter, own in zip(voters, numbers, strict=True)
+        ]
+        key = align(rows, vocabulary)
         share, confidence = np.zeros(key.shape, np.float32), np.full(key.shape, np.nan, np.float32)
         for row, own in enumerate(numbers):
             if len(own):  # a gap has the share of the key before it
@@ -80,13 +83,13 @@ class Poll:
                 absences.append((voters[row].system, "skips a long stretch of"))
         return cls(heard, voters, key, share, confidence, absences, parts)
 
-    def faced(self, reference: Keyed, vocabulary: Sequence[str]) -> list[str]:
-        """The key of a reference that belongs in each slot."""
-        slots = [[vocabulary[key] for key in slot] for slot in self.key.T.tolist()]
-        keys = reference.split(self.compounds).keys
-        faced = [""] * len(slots)
-        for slot, place in pairs(slots, [None] * len(slots), Row(keys)):
-            faced[slot] = keys[place]
+    def faced(self, reference: Keyed, votes: Floats, vocabulary: Vocabulary) -> Ints:
+        """The key of a reference that belongs in each slot, or 0."""
+        own = vocabulary.numbers(reference.split(self.compounds).keys)
+        spans = np.full((max(len(own), self.key.shape[1]), 2), np.nan)
+        slots = places(self.key, votes, spans, Row(own, spans), vocabulary)
+        faced = np.zeros_like(self.key[0])
+        faced[slots[slots >= 0]] = own[slots >= 0]
         return faced
 
 
@@ -142,13 +145,6 @@ def _repeats(keys: list[str]) -> Iterator[tuple[int, int, int]]:
                 stop += 1
             if stop - place + period >= max(_LOOP_TURNS * period, _LOOP_KEYS):
                 yield place, (end := stop), period
-
-
-def _spans(numbers: Floats) -> list[tuple[float, float]] | None:
-    begins, ends = numbers[:, BEGIN] - numbers[:, SLACK], numbers[:, END] + numbers[:, SLACK]
-    return (
-        None if np.isnan(begins).any() else list(zip(begins.tolist(), ends.tolist(), strict=True))
-    )
 
 
 def _skipped(own: Ints, everyone: Ints) -> Bools:

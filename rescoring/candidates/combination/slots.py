@@ -4,14 +4,17 @@ A row is first aligned with the vote of those before it, which is fast. Only the
 the two differ are then aligned with all the keys of each slot, by spelling and by time.
 """
 
-import statistics
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
+import numpy as np
 from rapidfuzz.distance import Indel, Levenshtein
+
+from lmspn.arrays import Floats, Ints, ranges
+from lmspn.text.words import Words
 
 # A key facing none costs 1. One facing another costs from the first of these to the second.
 _ALIKE, _UNLIKE = 0.5, 1.9
@@ -19,15 +22,30 @@ _WINDOW = 2000  # keys aligned at once, as RapidFuzz's time grows with the squar
 _SURE_RUN = 5  # so many keys in a row do not match by chance
 _MAX_CELLS = 2500  # a larger stretch is no likeness worth a careful look
 _CLOCK_SLACK = 0.5  # seconds by which systems may differ on the time of one word
+_FAR = 2.0  # seconds more, past which a match is chance
 
-Span = tuple[float, float]  # seconds within which a key was said
-Slot = list[str]  # each row's key, or "" for none
 Pair = tuple[int, int]  # a slot, and the place in a row of the key that goes into it
 
 
+class Vocabulary(dict[str, int]):
+    """Numbers keys as they come. 0 is no key."""
+
+    def __init__(self) -> None:
+        self.listed: list[str] = []
+        self.numbers([""])
+
+    def __missing__(self, key: str) -> int:
+        self[key] = len(self.listed)
+        self.listed.append(key)
+        return self[key]
+
+    def numbers(self, keys: Sequence[str]) -> Ints:
+        return np.fromiter(map(self.__getitem__, keys), np.int32, len(keys))
+
+
 class Row(NamedTuple):
-    keys: list[str]
-    spans: list[Span] | None = None
+    key: Ints
+    spans: Floats  # [key, 2]: the seconds within which it was said, or NaN
 
 
 def centrality(rows: Sequence[Sequence[str]]) -> list[float]:
@@ -37,61 +55,72 @@ def centrality(rows: Sequence[Sequence[str]]) -> list[float]:
     return [sum(map(holders.__getitem__, own)) / len(own) for own in sets]
 
 
-def align(rows: Sequence[Row]) -> list[Slot]:
-    """The most reliable rows should come first."""
-    slots = [[key] for key in rows[0].keys]
-    spans: list[Span | None] = list(rows[0].spans or [None] * len(slots))
+def align(rows: Sequence[Row], vocabulary: Vocabulary) -> Ints:
+    """[row, slot]: the keys, with 0 in the gaps. The most reliable rows should come first."""
+    key, spans = rows[0].key[None], rows[0].spans
+    votes = np.ones_like(key)
     for depth, row in enumerate(rows[1:], 1):
-        grown, timed, slot, at = [], [], 0, 0
-        for next_slot, next_at in [*pairs(slots, spans, row), (len(slots), len(row.keys))]:
-            if next_slot > slot or next_at > at:
-                grown += [[*skipped, ""] for skipped in slots[slot:next_slot]]
-                grown += [[""] * depth + [key] for key in row.keys[at:next_at]]
-                timed += spans[slot:next_slot]
-                timed += row.spans[at:next_at] if row.spans else [None] * (next_at - at)
-            if next_slot < len(slots):
-                slots[next_slot].append(row.keys[next_at])
-                grown.append(slots[next_slot])
-                timed.append(spans[next_slot] or (row.spans[next_at] if row.spans else None))
-            slot, at = next_slot + 1, next_at + 1
-        slots, spans = grown, timed
-    return slots
+        slot = places(key, votes, spans, row, vocabulary)
+        is_new = slot < 0
+        # A new slot goes just before that of the row's next key that has one.
+        slot = np.minimum.accumulate(np.where(is_new, len(spans), slot)[::-1])[::-1]
+        if is_new.any():
+            key, votes = (
+                np.insert(key, slot[is_new], 0, 1),
+                np.insert(votes, slot[is_new], depth, 1),
+            )
+            spans = np.insert(spans, slot[is_new], np.nan, 0)
+        slot = slot + np.cumsum(is_new) - is_new
+        own = np.zeros_like(key[0])
+        own[slot] = row.key
+        spans = spans.copy()
+        spans[slot] = np.where(np.isnan(spans[slot]), row.spans, spans[slot])
+        is_same = key == own
+        key, votes = np.vstack([key, own]), np.vstack([votes + is_same, is_same.sum(0) + 1])
+    return key
 
 
-def pairs(slots: list[Slot], spans: list[Span | None], row: Row) -> list[Pair]:
-    """Where the keys of one more row go. The others need slots of their own."""
-    tops = [s[0] if 2 * s.count(s[0]) > len(s) else max(s, key=s.count) for s in slots]
-    places = [place for place, top in enumerate(tops) if top]
-    vote = [tops[place] for place in places]
-    # The ends of a run may belong with the stretch beside it.
-    anchors = [
-        (places[start + step], at + step)
-        for start, at, length in _runs(vote, row.keys)
-        for step in range(1, length - 1)
-    ]
-    own = row.spans
-    if own and any(spans):
-        gaps = [_gap(spans[slot], own[at]) for slot, at in anchors]
-        if statistics.median(gaps or [0]):  # the row's clock is not the others'
-            own = None
+def places(
+    key: Ints, votes: Ints | Floats, spans: Floats, row: Row, vocabulary: Vocabulary
+) -> Ints:
+    """The slot for each key of one more row, or -1. `votes` is the support for each of `key`."""
+    tops = key[votes.argmax(0), np.arange(key.shape[1])]
+    spoken = np.flatnonzero(tops)
+    runs = np.array(list(_runs(tops[spoken].tolist(), row.key.tolist())), int).reshape(-1, 3)
+    slots, ats = spoken[ranges(runs[:, 0], runs[:, 2])], ranges(runs[:, 1], runs[:, 2])
+    # The end of a run may belong with the stretch beside it, unless all the rows have it.
+    step, length = ats - np.repeat(runs[:, 1], runs[:, 2]), np.repeat(runs[:, 2], runs[:, 2])
+    is_sure = (length > 2) & (((step > 0) & (step < length - 1)) | (key == tops).all(0)[slots])
+    gaps = _gaps(spans[slots], row.spans[ats])
+    is_timed = not np.isnan(spans[:, 0]).all() and not np.isnan(row.spans[:, 0]).all()
+    if is_timed := is_timed and 2 * np.count_nonzero(gaps[is_sure]) <= is_sure.sum():
+        is_sure &= gaps < _FAR  # otherwise the row's clock is not the others'
+    found = np.full(len(row.key), -1)
+    found[ats[is_sure]] = slots[is_sure]
+
+    ends = np.array([[*slots[is_sure].tolist(), len(tops)], [*ats[is_sure].tolist(), len(found)]])
+    starts = np.hstack([[[0], [0]], ends[:, :-1] + 1])
+    word = vocabulary.listed.__getitem__
+    for slot, at, last_slot, last_at in (
+        np.vstack([starts, ends]).T[(ends > starts).all(0)].tolist()
+    ):
+        own = row.key[at:last_at].tolist()
+        if (last_slot - slot) * len(own) > _MAX_CELLS:
+            pairs = _rough_pairs(tops[slot:last_slot].tolist(), own)
         else:
-            anchors = [pair for pair, gap in zip(anchors, gaps, strict=True) if gap < 2]
-    paired, slot, at = [], 0, 0
-    for next_slot, next_at in [*anchors, (len(slots), len(row.keys))]:
-        if next_slot > slot and next_at > at:
-            keys = row.keys[at:next_at]
-            if (next_slot - slot) * len(keys) > _MAX_CELLS:
-                found = _rough_pairs(tops[slot:next_slot], keys)
-            else:
-                part = Row(keys, own and own[at:next_at])
-                found = _best_pairs(slots[slot:next_slot], spans[slot:next_slot], part)
-            paired += [(slot + one, at + other) for one, other in found]
-        paired.append((next_slot, next_at))
-        slot, at = next_slot + 1, next_at + 1
-    return paired[:-1]
+            held = [tuple(map(word, keys)) for keys in key[:, slot:last_slot].T.tolist()]
+            late = (
+                _gaps(spans[slot:last_slot, None], row.spans[at:last_at]).tolist()
+                if is_timed
+                else []
+            )
+            pairs = _best_pairs(held, list(map(word, own)), late)
+        for one, other in pairs:
+            found[at + other] = slot + one
+    return found
 
 
-def _runs(one: Sequence[str], other: Sequence[str]) -> Iterator[tuple[int, int, int]]:
+def _runs(one: list[int], other: list[int]) -> Iterator[tuple[int, int, int]]:
     """(start in one, start in the other, length) of each run of keys that match."""
     start, at, window = 0, 0, _WINDOW
     while start < len(one) and at < len(other):
@@ -111,7 +140,7 @@ def _runs(one: Sequence[str], other: Sequence[str]) -> Iterator[tuple[int, int, 
         start, at, window = start + a + length, at + b + length, _WINDOW
 
 
-def _rough_pairs(tops: list[str], keys: list[str]) -> list[Pair]:
+def _rough_pairs(tops: list[int], keys: list[int]) -> list[Pair]:
     steps = Levenshtein.opcodes(tops, keys)
     return [
         pair
@@ -120,18 +149,18 @@ def _rough_pairs(tops: list[str], keys: list[str]) -> list[Pair]:
     ]
 
 
-def _best_pairs(slots: list[Slot], spans: list[Span | None], row: Row) -> list[Pair]:
-    """With the least cost against all the rows that are in the slots."""
+def _best_pairs(slots: list[Words], keys: list[str], gaps: list[list[float]]) -> Iterator[Pair]:
+    """With the least cost against all the rows in the slots. Each pays for the seconds in `gaps`."""
     depth = len(slots[0])
-    above = [float(depth * at) for at in range(len(row.keys) + 1)]
+    above = [float(depth * at) for at in range(len(keys) + 1)]
     moves = []  # for each cell, (slots, keys) that the step into it uses up
-    for slot, span in zip(slots, spans, strict=True):
-        skip, held = depth - slot.count(""), tuple(slot)
+    for place, slot in enumerate(slots):
+        skip = depth - slot.count("")
         costs, steps = [above[0] + skip], [(1, 0)]
-        for at, key in enumerate(row.keys):
-            cost, step = above[at] + _cost(held, key), (1, 1)
-            if span and row.spans:
-                cost += depth * _gap(span, row.spans[at])
+        for at, key in enumerate(keys):
+            cost, step = above[at] + _cost(slot, key), (1, 1)
+            if gaps:
+                cost += depth * gaps[place][at]
             if above[at + 1] + skip < cost:
                 cost, step = above[at + 1] + skip, (1, 0)
             if costs[at] + depth < cost:
@@ -140,17 +169,16 @@ def _best_pairs(slots: list[Slot], spans: list[Span | None], row: Row) -> list[P
             steps.append(step)
         above = costs
         moves.append(steps)
-    paired, place, at = [], len(slots), len(row.keys)
+    place, at = len(slots), len(keys)
     while place and at:
         step = moves[place - 1][at]
         place, at = place - step[0], at - step[1]
         if step == (1, 1):
-            paired.append((place, at))
-    return paired[::-1]
+            yield place, at
 
 
 @lru_cache(maxsize=1 << 12)
-def _cost(slot: tuple[str, ...], key: str) -> float:
+def _cost(slot: Words, key: str) -> float:
     cost = 0.0
     for held in slot:
         if not held:
@@ -160,6 +188,7 @@ def _cost(slot: tuple[str, ...], key: str) -> float:
     return cost
 
 
-def _gap(one: Span | None, other: Span) -> float:
-    """The seconds between two spans that the clocks' slack does not explain."""
-    return max(one[0] - other[1], other[0] - one[1], _CLOCK_SLACK) - _CLOCK_SLACK if one else 0.0
+def _gaps(one: Floats, other: Floats) -> Floats:
+    """The seconds between spans that the clocks' slack does not explain; 0 if unknown."""
+    apart = np.maximum(one[..., 0] - other[..., 1], other[..., 0] - one[..., 1])
+    return np.fmax(apart - _CLOCK_SLACK, 0)
