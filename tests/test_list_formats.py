@@ -163,6 +163,12 @@ def test_what_we_write_we_read(format, ids):
     assert best("out") == dict.fromkeys(ids, "it was")
 
 
+@pytest.mark.parametrize("format", ["slf", "kaldi-text"])
+def test_a_description_stays_one_label_in_a_lattice(format):
+    run("rescore", write("n", "u -1 a [MUSIC PLAYING] b\n"), "--output-format", format, "-o", "out")
+    assert best("out") == {"u": "a b"}
+
+
 def test_a_missing_job_is_reported():
     write("dec/num_jobs", "3\n")
     for job in (1, 3):

@@ -33,10 +33,11 @@ def answers(*pieces):
     [
         [LIST("u1"), LIST("u2")],
         [ROW("u1") * 2 + ROW("u2"), ROW("u3")],
-        ['{"id": "u1", "text": "a"}\n', '{\n "id": "u2",\n "text": "a"\n}\n'],
+        ['{"id": "u1", "text": "a", "confidence": 0.5}\n', '{\n "id": "u2",\n "text": "a"\n}\n'],
         ['{"audio_filepath": "u1.wav", "pred_text": "a"}\n', LIST("u2")],
         ["u1 -1 -2 a\nu1 -2 -2 b\nu2 -1 -2 a\n", "u3 -1 -2 a\n"],
         ["u1 a b\n", "u2 b\n"],
+        ['{"id": "u1", "text": "a"}\n' * 2 + '{"id": "u2", "text": "a"}\n', ROW("u3")],
         [KALDI("u1"), KALDI("u2")],
         [SLF("u1"), SLF("u2")],
     ],

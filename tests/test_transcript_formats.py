@@ -40,6 +40,10 @@ def test_doubtful_text_is_read_where_text_is_expected(line):
     assert texts(path, expects_text=True) == texts(path, format="text") == {id: " ".join(words)}
 
 
+def test_among_transcripts_a_comment_has_a_space():
+    assert best(write("t", "# a note\nu1 a\n#b c\n")) == {"u1": "a", "#b": "c"}
+
+
 def test_sentences_with_no_ids_are_not_taken_for_transcripts():
     assert "--format text" in refusal("rescore", write("t", "pay the bill\nthank you\n"))
 

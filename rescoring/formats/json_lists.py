@@ -23,7 +23,7 @@ Batches = Iterator[list[Record]]
 
 _OPENING = re.compile(r'\s*(\{\s*("|\}\s*($|\{)|$)|\[\s*([{\]]|$))')
 _SAME_IN_ROWS = keys.keys(f"{keys.NAME} offset start startTime channel isFinal final type")
-_OF_ROWS = f"rank {SCORES}"
+_OF_ROWS = f"rank {SCORES}".replace(" confidence ", " ")
 
 
 def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
@@ -122,8 +122,11 @@ def _named(file: File, dialect: Dialect, found: Documents) -> Iterator[tuple[str
 def _records(file: File, dialect: Dialect, found: Documents) -> Batches:
     """Each document's, but a list of rows only once it has ended."""
     batch: list[Record] = []
-    for place, document in found:
+    # In a pipe, a lone text with no score is answered at once, unless such rows have made lists.
+    has_lists, arrived = not file.is_live, file.first_bytes.count(b"\n")
+    for count, (place, document) in enumerate(found, 1):
         if batch and _continues(batch[-1], document):
+            has_lists = True
             continue
         try:
             for record in records_of(document, dialect):
@@ -133,8 +136,8 @@ def _records(file: File, dialect: Dialect, found: Documents) -> Batches:
                     batch.append(record)
         except (LmspnError, RecursionError) as error:
             file.reject(LmspnError(f"{place}: {error}"))
-        is_open = batch and batch[-1].is_row
-        ready = len(batch) - bool(is_open and (not file.is_live or has(document, _OF_ROWS)))
+        may_go_on = has_lists or count < arrived or has(document, _OF_ROWS)
+        ready = len(batch) - bool(batch and batch[-1].is_row and may_go_on)
         yield batch[:ready]
         del batch[:ready]
     yield batch

@@ -10,6 +10,7 @@ from lmspn.text.words import NO_WORD, is_silent
 from rescoring import _native
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import Alignments
+from rescoring.formats.fields import clean_id
 from rescoring.formats.kaldi_read import MAGIC
 from rescoring.formats.symbols import SymbolTable
 
@@ -62,7 +63,9 @@ def format_text(result: RescoredLattice, symbols: SymbolTable | None) -> str:
     if not lattice.has_path:
         return f"{lattice.id} \n\n"
     labels = (
-        [NO_WORD if is_silent(x) else x for x in lattice.labels] if ids is None else ids.tolist()
+        [NO_WORD if is_silent(x) else clean_id(x) for x in lattice.labels]
+        if ids is None
+        else ids.tolist()
     )
     alignments = _alignments(result)
     frames = list(map(str, alignments.frames.tolist()))

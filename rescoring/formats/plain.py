@@ -54,8 +54,8 @@ def _has_two_scores(file: File) -> bool:
     if not any(0 < float(third) < float("inf") for third in thirds):
         return True
     raise LmspnError(
-        f"{file.path}: the third column could be a score or a word. Give {_LAYOUTS}; scores are "
-        "log-probabilities, not costs."
+        f"{file.path}: the third column could be a score or a word. Give {_LAYOUTS}, or "
+        "--format text (id words). Scores are log-probabilities, not costs."
     )
 
 

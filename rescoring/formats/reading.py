@@ -29,6 +29,7 @@ HEAD_LINES = 1000
 # An id may start with #, if it has a digit or a score follows it.
 _COMMENT = re.compile(r"\s*($|;;|#(?![^\s=]*\d[^\s=]*(\s|$)|\S*\s+-?(\d+\.\d|inf\b)|\S+\s+-\d))")
 
+_SPACED_COMMENT = re.compile(r"\s*($|;;|#+(\s|$))")
 _LONE = re.compile(r"\s*[^\s{[]\S*\s*")
 
 Placed = Iterable[tuple[PathLike, Utterance]]  # each with the file or folder that holds it
@@ -110,9 +111,10 @@ class File:
         """`lines` without blank ones and comments."""
         return (pair for pair in self.lines if not self.is_comment(pair[1]))
 
-    @staticmethod
-    def is_comment(line: str) -> bool:
-        return bool(_COMMENT.match(line))
+    def is_comment(self, line: str) -> bool:
+        """Among transcripts, where no score can show that `#a` is an id, a comment has a space."""
+        is_text = self.reading.expects_text or "text" in (self.reading.format, self.format)
+        return bool((_SPACED_COMMENT if is_text else _COMMENT).match(line))
 
     def has_suffix(self, suffix: str) -> bool:
         return suffix in Path(str(self.path).lower()).suffixes

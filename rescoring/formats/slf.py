@@ -276,7 +276,7 @@ def format_slf(result: RescoredLattice) -> str:
         times = np.zeros(graph.nodes)
         times[graph.dst] = lattice.times[lattice.graph.dst[result.origin]]
         lines += [f"I={node}\tt={time:.3f}\n" for node, time in enumerate(times.tolist())]
-    words = ["!NULL" if is_silent(label) else _quoted(label) for label in lattice.labels]
+    words = ["!NULL" if is_silent(label) else _quoted(clean_id(label)) for label in lattice.labels]
     columns = (
         graph.src,
         graph.dst,
