@@ -4,9 +4,8 @@ import math
 import re
 from collections import Counter
 from collections.abc import Sequence
-from os.path import commonprefix
 
-from rapidfuzz.distance import Indel, Levenshtein
+from rapidfuzz.distance import Indel, Levenshtein, Prefix
 
 from lmspn.text.words import UNSPACED, Words
 from rescoring.candidates.glossary import Glossary
@@ -116,7 +115,7 @@ class Setting:
             least = _EVERYDAY if old.spoken == new.spoken else _KNOWN
             if self.rarity.language and self.rarity[heard[0]] < least:
                 return True
-        stem = len(commonprefix([old.letters, new.letters]))
+        stem = Prefix.similarity(old.letters, new.letters)
         if len(heard) != len(entry) or old.letters == new.letters or stem < 3:
             return False
         if self.rarity.language == "en":  # the entry, inflected

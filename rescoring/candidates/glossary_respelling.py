@@ -55,19 +55,19 @@ class GlossaryRespeller(Proposer):
                 groups[glossary, rarity].setdefault(recording or n, []).append(n)
         for (glossary, rarity), by_recording in groups.items():
             spans = {
-                span.keys
+                text: list(spans_of(text))
                 for numbers in by_recording.values()
                 for n in numbers
                 for _, text in _texts(lattices[n])
-                for span in spans_of(text)
             }
-            near = targets_of(glossary, rarity).near(spans)
+            near = targets_of(glossary, rarity).near({s.keys for own in spans.values() for s in own})
+            spans = {text: [s for s in own if s.keys in near] for text, own in spans.items()}
             for numbers in by_recording.values():
                 is_own = lattices[numbers[0]].nbest.id in self._glossaries.by_id
                 setting = Setting(glossary, rarity, [w for n in numbers for w in firsts[n]], is_own)
                 respeller = _Respeller(setting, near, self._matches)
                 for n in numbers:
-                    respeller.offer(lattices[n])
+                    respeller.offer(lattices[n], spans)
 
 
 class _Respeller:
@@ -79,16 +79,13 @@ class _Respeller:
         self._spellings = targets_of(setting.glossary, setting.rarity).spellings
         self._odds: dict[tuple[Words, Words], float] = {}
 
-    def offer(self, lattice: ListLattice) -> None:
-        spans = {
-            row: [span for span in spans_of(text) if span.keys in self._near]
-            for row, text in _texts(lattice)
-        }
-        counts = {row: Counter(span.keys for span in own) for row, own in spans.items()}
+    def offer(self, lattice: ListLattice, spans: dict[str, list[Span]]) -> None:
+        """`spans` has those of each text that are near to a target."""
+        counts = {row: Counter(span.keys for span in spans[text]) for row, text in _texts(lattice)}
         scores = lattice.listed_scores()
         for row, text in _texts(lattice):
             found = []
-            for respelling in _whole(list(self._respellings(text, spans[row]))):
+            for respelling in _whole(list(self._respellings(text, spans[text]))):
                 # Where another hypothesis has the entry and would win by it, that one is believed.
                 target = respelling.target
                 rivals = [n for n, own in counts.items() if own[target] > counts[row][target]]

@@ -8,8 +8,6 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 from rapidfuzz.process import cdist
 
-from lmspn.arrays import batched
-
 _NEIGHBOURS = 10
 _NONE = np.zeros(0, int)
 _PAIRS = 1 << 23  # compared at once, a byte each
@@ -42,7 +40,9 @@ class WordList:
             sizes = range(length - min(most, 2), length + min(most, 2) + 1)
             choices = list(chain.from_iterable(self._by_length.get(size, ()) for size in sizes))
             places = np.concatenate([self._places.get(size, _NONE) for size in sizes])
-            for some in batched(queries if choices else (), lambda _: len(choices), _PAIRS):
+            step = _PAIRS // (len(choices) + 1) + 1
+            for first in range(0, len(queries) if choices else 0, step):
+                some = queries[first : first + step]
                 distances = cdist(
                     some, choices, scorer=Levenshtein.distance, score_cutoff=most, dtype=np.uint8
                 )

@@ -1,26 +1,25 @@
 """Counts the listed names and phrases that a hypothesis holds."""
 
 import logging
-from collections import defaultdict
+from array import array
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
 
-from lmspn.arrays import Floats, Ints
-from lmspn.lm import LanguageModel, Scorer
-from lmspn.mixture import Mixture
-from lmspn.text.sentences import END
+from lmspn.arrays import Floats
+from lmspn.errors import LmspnError
 from lmspn.text.words import Words, keys_of
 from rescoring.candidates.glossary import AnyGlossary, Glossaries, Glossary
 from rescoring.candidates.glossary_respelling import BOOST_NATS, GlossaryRespeller
 from rescoring.candidates.rarity import Rarity, rarities_for
+from rescoring.data.graph import Graph
 from rescoring.data.ranking import Ranking
 from rescoring.data.results import Rescored, RescoredLattice
 from rescoring.data.utterance import Utterance
-from rescoring.terms.model import StateTerm
 from rescoring.terms.term import Batch, Scope, Term
 
 Phrases = AnyGlossary
@@ -28,11 +27,12 @@ Phrases = AnyGlossary
 # Untuned, a match counts from 0 to 1 as its rarity goes from the first of these to the second.
 _COMMON, _RARE = 10.5, 12.5
 _EXAMPLES = 3
+_MAX_ARCS = 20_000_000
 
 log = logging.getLogger(__name__)
 
 
-class PhraseCounter(LanguageModel):
+class PhraseCounter:
     """Scores 1 for each phrase that ends at a word. A state is the longest phrase begun.
 
     With a `rarity`, common words score less or nothing: the recogniser knows them already.
@@ -74,43 +74,37 @@ class PhraseCounter(LanguageModel):
         share = (self._rarity.of_phrase(phrase) - _COMMON) / (_RARE - _COMMON)
         return min(max(share, 0.0), 1.0) if self._rarity.language else 1.0
 
-    def knows(self, word: str) -> bool:
-        return True
+    def expanded(self, result: RescoredLattice, name: str) -> RescoredLattice:
+        """With a node for each phrase begun there, and the scores as a column.
 
-    def words(self) -> set[str]:
-        return self._words
-
-    def scorer(self, words: Sequence[str]) -> Scorer:
-        return _PhraseScorer(self, words)
-
-
-class _PhraseScorer(Scorer):
-    def __init__(self, counter: PhraseCounter, words: Sequence[str]) -> None:
-        self._counter, self._words = counter, words
-        self._states: list[tuple[str, ...]] = [()]
-        self._numbers = {self._states[0]: 0}
-
-    def start(self) -> int:
-        return 0
-
-    def advance(self, states: Ints, words: Ints) -> Ints:
-        return self._steps(states, words)[0].astype(np.int32)
-
-    def logprob(self, states: Ints, words: Ints) -> Floats:
-        return self._steps(states, words)[1]
-
-    def _steps(self, states: Ints, words: Ints) -> Floats:
-        size = len(self._words)
-        pairs, place = np.unique(states.astype(np.int64) * size + words, return_inverse=True)
-        steps = [self._step(*divmod(pair, size)) for pair in pairs.tolist()]
-        return np.array(steps, float).reshape(-1, 2)[place].T
-
-    def _step(self, state: int, word: int) -> tuple[int, float]:
-        begun, count = self._counter.step(self._states[state], self._words[word])
-        if begun not in self._numbers:
-            self._numbers[begun] = len(self._states)
-            self._states.append(begun)
-        return self._numbers[begun], count
+        The models' search goes level by level, which is slow on an hour's single path.
+        """
+        graph, lattice = result.graph, result.input
+        nodes: list[dict[Words, int]] = [{} for _ in range(graph.nodes)]
+        nodes[0][()], nodes[-1][()], count = 0, 1, 2
+        keys, arcs, scores = list(map(keys_of, lattice.labels)), array("i"), array("d")
+        columns = (graph.src, graph.dst, lattice.label[result.origin])
+        for arc, (src, dst, label) in enumerate(zip(*(c.tolist() for c in columns), strict=True)):
+            for begun, node in nodes[src].items():
+                total = 0.0
+                for key in keys[label]:
+                    begun, score = self.step(begun, key)
+                    total += score
+                after = nodes[dst].setdefault(begun if dst < graph.nodes - 1 else (), count)
+                count += after == count
+                arcs.extend((node, after, arc))
+                scores.append(total)
+            if len(scores) > _MAX_ARCS:
+                raise LmspnError(
+                    f"{lattice.id}: the glossary's phrases need over {_MAX_ARCS:,} arcs. Prune the "
+                    "lattice first."
+                )
+        sources, targets, origin = np.array(arcs, np.int32).reshape(-1, 3).T.copy()
+        found = Graph(count, sources, targets).sorted(0, 1)
+        assert found is not None
+        graph, _, order = found
+        terms = result.terms.take(origin[order]).plus(**{name: np.array(scores)[order]})
+        return replace(result, graph=graph, origin=result.origin[origin[order]], terms=terms)
 
 
 _counter = lru_cache(maxsize=8)(PhraseCounter)
@@ -144,15 +138,9 @@ class Boost(Term):
         return np.array(totals, float)
 
     def of_arcs(self, results: list[RescoredLattice], name: str) -> list[RescoredLattice]:
-        lattices, groups = [result.input for result in results], defaultdict(list)
-        for n, key in enumerate(self._counters(lattices, [x.first_pass() for x in lattices])):
-            groups[key].append(n)
-        scored = {}
-        for key, numbers in groups.items():
-            term = StateTerm(Mixture.of(_counter(*key)), _spell)
-            own = term.of_arcs([results[n] for n in numbers], name)
-            scored.update(zip(numbers, own, strict=True))
-        return [scored[n] for n in range(len(results))]
+        lattices = [result.input for result in results]
+        counters = self._counters(lattices, [lattice.first_pass() for lattice in lattices])
+        return [_counter(*key).expanded(r, name) for key, r in zip(counters, results, strict=True)]
 
     def _counters(
         self, utterances: Sequence[Utterance], texts: Sequence[Sequence[str]]
@@ -207,7 +195,3 @@ class Usage:
 
 def _keys(labels: Sequence[str]) -> Words:
     return tuple(chain.from_iterable(map(keys_of, labels)))
-
-
-def _spell(label: str) -> tuple[str, ...]:
-    return (END,) if label == END else keys_of(label)
