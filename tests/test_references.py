@@ -35,7 +35,10 @@ def rows(form):
         rows("{},{}\n"),
         rows('"{}";"{}"\n'),
         rows("{}|{}\n"),
+        rows("{} {}\t\n"),
         "id text\n" + rows("{} {}\n"),
+        "clip\ttext\n" + rows("{}\t{}\n"),
+        "Call,Said\nid,text\n" + rows("{},{}\n"),
         "utt speaker text\n" + rows("{} ann {}\n"),
         "id,start,end,text\n" + rows("{},2.5E-01,1.5E+00,{}\n"),
         "\ufeffID\tText\r\n\r\n" + rows("{}\t{}\r\n"),
@@ -124,6 +127,12 @@ def test_a_column_that_only_the_speech_shows_up_is_never_learnt(form):
     said = "".join(form.format(n, " ".join(words)) for n, words in enumerate(texts))
     assert "a column" in wer(said, lists).stderr
     assert "a column" in refusal("tune", "hyp0", "--ref", "ref", "--corrections")
+
+
+def test_whispers_table_is_one_recording_in_milliseconds():
+    path = write("talk.tsv", "start\tend\ttext\n0\t1500\tHello there.\n1500\t4000\tBye.\n")
+    assert [u.place for u in rescoring.read(path)][1] == Place("talk", None, 1.5, 4.0)
+    assert rescoring.wer({"talk": "hello there bye", "other": "a"}, path).errors == 1
 
 
 def test_two_ids_for_one_reference_are_refused():

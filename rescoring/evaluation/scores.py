@@ -37,8 +37,6 @@ class Score:
         """In percent. With no reference words, each insertion counts as 100%."""
         return 100 * self.errors / max(self.length, 1)
 
-    wer = rate
-
     def resampled(self) -> Floats:
         """Rates of utterances drawn with replacement: the same draws for any system."""
         return _resampled(tuple((errors.total, errors.words) for errors in self.utterances))

@@ -80,10 +80,6 @@ class References:
         self._extra: list[str] = []
         self._notes = Notes()
 
-    @classmethod
-    def of(cls, source: Transcripts) -> "References":
-        return cls(source)
-
     def timeline(self, ids: Sequence[str]) -> Timeline:
         return Timeline([own for id in ids for own in self.matcher.segments[id]])
 

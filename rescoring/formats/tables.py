@@ -9,7 +9,7 @@ from typing import NamedTuple
 from lmspn.errors import LmspnError
 from lmspn.files import MAX_LINE_CHARACTERS
 from rescoring.data.utterance import NBest, Place
-from rescoring.formats.fields import clean_id, is_log_score, is_number, transcript
+from rescoring.formats.fields import clean_id, id_from_name, is_log_score, is_number, transcript
 from rescoring.formats.reading import File, Format
 from rescoring.formats.stm import TIME, seconds
 
@@ -29,10 +29,11 @@ _NAMES = {
 }
 _IDS = ("id", "audio", "recording")
 _TEXTS = ("reference", "text", "result")
+_WHISPERS = {"start": 0, "end": 1, "text": 2}  # its TSV, whose times are whole milliseconds
 _DELIMITERS = "\t,;|"
 _MAX_TITLES = 6  # lines, the header among them
 _MAX_HEADER = 1000  # characters
-_FIRST_CELL = re.compile(r'(?:"[^"]*"|[^\s,;|"]+)([,;|])|[^\t]*(\t)')
+_FIRST_CELL = re.compile(r'(?:"[^"]*"|[^\s,;|"]+)([,;|])|[^\t]+(\t)\s*\S')
 _TIME = re.compile(TIME)
 _FRACTION = r"\d+[.:,][\d.:,]*\d"
 # After an id: a start and an end, behind at most three other fields; or a speaker.
@@ -51,26 +52,25 @@ class _Layout(NamedTuple):
 
 
 def _header(file: File) -> _Layout | None:
-    """The first row of several cells, if it names a text, and an id or some first column."""
+    """A row near the top that names a text, and an id, a start or some first column."""
     for delimiter in f"{_DELIMITERS} ":
         rows = (_names(line[:_MAX_HEADER], delimiter) for line in file.head[:_MAX_TITLES])
-        several = ((n, cells) for n, cells in enumerate(rows, 1) if sum(map(bool, cells)) > 1)
-        number, cells = next(several, (0, []))
-        columns = {
-            role: column
-            for column, cell in reversed(list(enumerate(cells)))
-            for role, names in _NAMES.items()
-            if re.fullmatch(names, cell)
-        }
-        ids, texts = (
-            [columns[role] for role in roles if role in columns] for roles in (_IDS, _TEXTS)
-        )
-        if delimiter == " " and not (0 in ids and texts == [len(cells) - 1]):
-            continue
-        if texts and ids:
-            return _Layout(delimiter, number, columns, len(cells))
-        if texts and 0 not in columns.values() and not re.search(r"\d", cells[0]):
-            return _Layout(delimiter, number, columns | {"id": 0}, len(cells))
+        several = [(n, cells) for n, cells in enumerate(rows, 1) if sum(map(bool, cells)) > 1]
+        for number, cells in several:
+            columns = {
+                role: column
+                for column, cell in reversed(list(enumerate(cells)))
+                for role, names in _NAMES.items()
+                if re.fullmatch(names, cell)
+            }
+            ids, texts = ([columns[r] for r in roles if r in columns] for roles in (_IDS, _TEXTS))
+            is_first = number == several[0][0]
+            if delimiter == " " and not (is_first and 0 in ids and texts == [len(cells) - 1]):
+                continue
+            if texts and not ids and is_first and 0 not in columns.values() and cells[0].isalpha():
+                columns["id"] = 0
+            if texts and columns.keys() & {*_IDS, "start"}:
+                return _Layout(delimiter, number, columns, len(cells))
     return None
 
 
@@ -125,7 +125,8 @@ def _rows(lines: list[str], delimiter: str, file: File) -> list[tuple[int, list[
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
         rows = [(reader.line_num, row) for row in reader]
-        if not any("\n" in cell and "\t" in cell for _, row in rows for cell in row):
+        cells = (cell for _, row in rows for cell in row)
+        if delimiter != "\t" or not any("\n" in cell and "\t" in cell for cell in cells):
             return rows
     except csv.Error:
         if delimiter in ",;" and lines is not file.content:
@@ -153,7 +154,9 @@ def _read(file: File) -> Iterator[NBest]:
         elif len(row) == 1 and layout.delimiter == "\t":
             row = row[0].split(maxsplit=1)
         cells = {role: "".join(row[n : n + 1]).strip() for role, n in layout.columns.items()}
-        place = _place(cells, where)
+        if not layout.columns.keys() & _IDS:  # the segments of one recording
+            cells["recording"] = id_from_name(file.path)
+        place = _place(cells, where, in_milliseconds=layout.columns == _WHISPERS)
         if not (id := next(filter(None, map(cells.get, _IDS)), None)):
             raise LmspnError(f"{where}: the row has no id. Give it one.")
         if place.start is not None and "id" not in cells:
@@ -163,14 +166,16 @@ def _read(file: File) -> Iterator[NBest]:
         yield transcript(clean_id(id), "".join(row[text : text + 1]).split(), place)
 
 
-def _place(cells: dict[str, str], where: str) -> Place:
+def _place(cells: dict[str, str], where: str, in_milliseconds: bool) -> Place:
     times = {role: cells[role] for role in ("start", "end", "duration") if cells.get(role)}
     if "start" not in times:
         times = {}
     if wrong := next((time for time in times.values() if not _TIME.fullmatch(time)), None):
         raise LmspnError(f"{where}: {wrong[:40]!r} is not a time. Give seconds.")
+    unit = 1000 if in_milliseconds and all(map(str.isdigit, times.values())) else 1
     start, end, duration = (
-        seconds(times[role]) if role in times else None for role in ("start", "end", "duration")
+        seconds(times[role]) / unit if role in times else None
+        for role in ("start", "end", "duration")
     )
     if end is None and start is not None and duration is not None:
         end = start + duration
