@@ -85,7 +85,9 @@ def test_characters_are_counted_however_the_text_is_split(options):
         found = summary(said, heard, options=options)
         assert (found["measure"], found["errors"], found["length"]) == ("CER", 1, 13)
     assert counts("u1 สวัสดี ครับ", "u1 สวัสดีครับ", *options) == (0, 10)
-    assert counts("u1 これは 新しい iPhone 15 です", "u1 これは新しいiPhone15ですね", *options)[0] == 1
+    assert (
+        counts("u1 これは 新しい iPhone 15 です", "u1 これは新しいiPhone15ですね", *options)[0] == 1
+    )
 
 
 def test_a_few_unspaced_characters_are_words():

@@ -155,7 +155,7 @@ def _read(file: File) -> Iterator[NBest]:
             row = row[0].split(maxsplit=1)
         cells = {role: "".join(row[n : n + 1]).strip() for role, n in layout.columns.items()}
         if not layout.columns.keys() & _IDS:  # the segments of one recording
-            cells["recording"] = id_from_name(file.path)
+            cells["recording"] = re.sub(r"(?i)\.[ct]sv$", "", id_from_name(file.path))
         place = _place(cells, where, in_milliseconds=layout.columns == _WHISPERS)
         if not (id := next(filter(None, map(cells.get, _IDS)), None)):
             raise LmspnError(f"{where}: the row has no id. Give it one.")
