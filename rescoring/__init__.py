@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rescoring.audio.decoder import Decoder
     from rescoring.candidates.combination import combine
     from rescoring.data.results import Hypothesis
     from rescoring.engine.rescorer import Rescorer
@@ -12,10 +13,11 @@ if TYPE_CHECKING:
     from rescoring.formats.inputs import read
     from rescoring.tuning.tuner import tune
 
-__all__ = ["Hypothesis", "Rescorer", "Weights", "combine", "read", "tune", "wer"]
+__all__ = ["Decoder", "Hypothesis", "Rescorer", "Weights", "combine", "read", "tune", "wer"]
 
 # Imported on first use, so that each command starts with only what it needs.
 _MODULES = {
+    "Decoder": "audio.decoder",
     "Hypothesis": "data.results",
     "Rescorer": "engine.rescorer",
     "Weights": "engine.weights",

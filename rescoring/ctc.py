@@ -12,12 +12,13 @@ import numpy as np
 
 from lmspn.lm import LanguageModel, state_after
 from lmspn.text.sentences import END
+from lmspn.text.words import keys_of
 from rescoring.data.ranking import Ranking
 from rescoring.data.utterance import FirstPass, Source
 from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.search import MERGE_WORDS
 from rescoring.engine.weights_file import AnyWeights, WeightsFile
-from rescoring.terms.boost import Boost, Phrases, keys_of
+from rescoring.terms.boost import Boost, Phrases
 from rescoring.terms.words import WordTerm
 
 try:

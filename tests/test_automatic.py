@@ -54,7 +54,7 @@ def test_the_total_follows_the_rule(kn5):
     assert [row["text"] for row in rows] == [RIGHT, WRONG]
     scores, gains = np.array([[r["acoustic"], r["new_lm"] - r["frequency"]] for r in rows]).T
     fit = min((np.exp(scores) @ gains / np.exp(scores).sum() + 15) / (6 + 15), 1.25)
-    expected = scores + [0, 0.3] + 0.4 * fit**2 * (gains + 0.5 * 6)
+    expected = scores + [0, 0.3] + 0.375 * fit**2 * (gains + 0.5 * 6)
     assert [row["total"] for row in rows] == pytest.approx(expected, abs=1e-2)
     assert all(r["total"] == pytest.approx(r["acoustic"] + r["lm_scale"] * r["lm"]) for r in rows)
 

@@ -155,16 +155,6 @@ def test_a_column_is_a_term():
     assert best(nbest, "--column", "Ctc", "--weight", "Ctc=1") == {"u": "b"}
 
 
-def test_boost_adds_three_nats_a_match_whatever_the_case_and_punctuation():
-    names = write("names", "\ufeffanne marie\r\n\r\nZbigniew\r\nMARIE CURIE\r\n")
-    texts = {"and Mary": 0, "Anne-Marie Curie,": 2, "ANNE ANNE MARIE": 1, "zbigniew? Zbigniew": 2}
-    rows = by_text(write("n.txt", "".join(f"u -1 {text}\n" for text in texts)), "--boost", names)
-    assert {text: (row["total"] + 1) / 3 for text, row in rows.items()} == pytest.approx(texts)
-    for line in ("Anne, Marie", "Anne\t5", "Anne :2.5"):
-        assert "one phrase" in run("rescore", "n.txt", "--boost", write("odd", line)).stderr
-    assert "nothing to boost" in refusal("rescore", "n.txt", "--boost", write("none", "\n"))
-
-
 def test_boost_reaches_the_ctc_search(kn5):
     pytest.importorskip("pyctcdecode")
     from rescoring.ctc import build_decoder

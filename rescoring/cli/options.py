@@ -12,6 +12,9 @@ import rescoring
 from lmspn.cli.common import INPUT, MODEL, MODELS, Number, Section, options
 from lmspn.cli.models import model_options
 from lmspn.errors import LmspnError
+from rescoring.audio.decoder import MODEL as ASR_MODEL
+from rescoring.audio.files import holds_audio
+from rescoring.candidates.glossary import Glossaries
 from rescoring.data.ranking import FORMULA_WEIGHTS
 from rescoring.data.utterance import Utterance
 from rescoring.data.votes import Combination
@@ -87,6 +90,18 @@ job_options = options(
         metavar="NAME",
         help=f"One of {', '.join(inputs.FORMATS)}.  [default: detected]",
     ),
+    INPUTS.option(
+        "--asr-model",
+        type=MODEL,
+        default=ASR_MODEL,
+        show_default=True,
+        metavar="NAME_OR_FOLDER",
+        help="The Whisper model that decodes audio.",
+    ),
+    INPUTS.option(
+        "--language",
+        help="Of audio, as a code such as en.  [default: the model's own, or detected]",
+    ),
     INPUTS.option("--manifest", type=INPUT, help="The manifest of NeMo's beams."),
     INPUTS.option(
         "--column",
@@ -160,9 +175,17 @@ class Job(SimpleNamespace):
             raise click.UsageError("give --old-lm or --old-lm-removed, not both.")
         check_names([*self.extra_lm, *self.column])
 
-    @property
-    def files(self) -> Files:
-        return Files(self.spn, self.kn5, self.old_lm, self.extra_lm, self.boost, self.column)
+    @cached_property
+    def stored(self) -> WeightsFile:
+        """Any weights file, with the flags over it."""
+        weights = Weights(*(getattr(self, name) for name in FORMULA_WEIGHTS))
+        files = Files(self.spn, self.kn5, self.old_lm, self.extra_lm, self.boost, self.column)
+        stored = WeightsFile.of(self.weights)
+        return stored.overridden(weights.with_weights(self.weight), self.spn_weight, files)
+
+    @cached_property
+    def glossaries(self) -> Glossaries | None:
+        return Glossaries(self.stored.files.boost) if self.stored.files.boost else None
 
     @cached_property
     def symbols(self) -> SymbolTable | None:
@@ -177,11 +200,11 @@ class Job(SimpleNamespace):
     @property
     def reading(self) -> dict[str, Any]:
         """The options of `rescoring.read`."""
+        decoder = Decoder(self.asr_model, self.language, self.device, boost=self.glossaries)
         own = {"format": self.format, "words": self.symbols, "manifest": self.manifest}
-        return own | {"frame_shift": self.frame_shift}
+        return own | {"frame_shift": self.frame_shift, "decoder": decoder}
 
     def read(self, combination: Combination | None) -> Iterator[Utterance]:
-        """Reads the first utterance at once, so that bad input is refused before models load."""
         utterances: Iterator[Utterance]
         if self.combine:
             utterances = iter(rescoring.combine(*self.paths, weights=combination, **self.reading))
@@ -191,11 +214,13 @@ class Job(SimpleNamespace):
             utterances = self.references.matched(
                 utterances, self.recording_of if self.segments else None
             )
-        return chain([next(utterances)], utterances)
+        return utterances
 
-    def overriding(self, stored: WeightsFile) -> WeightsFile:
-        weights = Weights(*(getattr(self, name) for name in FORMULA_WEIGHTS))
-        return stored.overridden(weights.with_weights(self.weight), self.spn_weight, self.files)
+    def started(self, utterances: Iterator[Utterance]) -> Iterator[Utterance]:
+        """Reads one, so that bad input is refused before models load. Decoding is dearer."""
+        if any(map(holds_audio, self.paths)):
+            return utterances
+        return chain([next(utterances)], utterances)
 
     def rescorer(self, stored: WeightsFile, **more: Any) -> Rescorer:
         return Rescorer(
@@ -204,6 +229,7 @@ class Job(SimpleNamespace):
             old_lm="removed" if self.old_lm_removed else None,
             beam=self.beam or (FAST_BEAM if self.fast else None),
             allow_oov=self.allow_oov,
+            boost=self.glossaries,
             device=self.device,
             **more,
         )

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import chain, groupby
+from itertools import groupby
 from operator import attrgetter
 from typing import Any
 
@@ -16,7 +16,6 @@ from lmspn.files import write_atomically
 from rescoring.cli.options import INPUTS, WEIGHTS, Job, job_options
 from rescoring.data.utterance import Utterance
 from rescoring.engine.context import recording
-from rescoring.engine.weights_file import WeightsFile
 from rescoring.evaluation.report import Report
 from rescoring.evaluation.tally import Tally
 from rescoring.formats import outputs
@@ -72,7 +71,7 @@ def main(**options: Any) -> None:
     job = Job(**options)
     if job.report and job.mbr:
         raise click.UsageError("--report explains no --mbr result.")
-    stored = job.overriding(WeightsFile.of(job.weights))
+    stored = job.stored
     references = job.references
     tally = Tally(references) if references else None
     on_tuning_data = references is not None and stored.tuned_on in (
@@ -90,8 +89,8 @@ def main(**options: Any) -> None:
     with writing as out, write_atomically(job.report or os.devnull) as report_file:
         in_context = job.carry_context or stored.in_context
         unit = partial(recording, job.recording_of) if in_context else attrgetter("id")
-        utterances = out.checked(job.read(stored.combination))
-        utterances = _shard(chain([next(utterances)], utterances), job.shard, unit)
+        utterances = job.started(out.checked(job.read(stored.combination)))
+        utterances = _shard(utterances, job.shard, unit)
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale
             stored = replace(stored, is_automatic=False)
         rescorer = job.rescorer(

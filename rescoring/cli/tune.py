@@ -7,7 +7,6 @@ import click
 from lmspn.cli.common import INPUT, MODELS, Command
 from lmspn.files import write_atomically
 from rescoring.cli.options import Job, job_options
-from rescoring.engine.weights_file import WeightsFile
 from rescoring.tuning.combination import learn_combination
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.tuner import tune_rescorer
@@ -29,7 +28,7 @@ def main(**options: Any) -> None:
     A weight given as a flag is held fixed. The file names its models and glossary by relative
     paths, so they can be moved together.
     """
-    job = Job(**options)
+    job = Job(**options, weights=None)
     if job.tune_spn_weight and not (job.spn and job.kn5 and job.spn_weight is None):
         raise click.UsageError("--tune-spn-weight needs --spn and --kn5, and no --spn-weight.")
     assert job.references
@@ -37,13 +36,12 @@ def main(**options: Any) -> None:
         combination = None
         if job.combine:
             combination = learn_combination(job.paths, job.references, **job.reading)
-        dev = DevSet(
-            list(job.read(combination)), job.references, job.recording_of, job.carry_context
-        )
-        rescorer = job.rescorer(job.overriding(WeightsFile(combination=combination)))
+        utterances = job.started(job.read(combination))
+        rescorer = job.rescorer(replace(job.stored, combination=combination))
+        dev = DevSet(list(utterances), job.references, job.recording_of, job.carry_context)
         stored = tune_rescorer(dev, rescorer, job.tune_spn_weight, job.corrections)
         if not stored.weights.keep_first_pass:
-            stored = replace(stored, files=job.files)
+            stored = replace(stored, files=job.stored.files)
         is_file = job.output != "-" and not Path(job.output).absolute().is_relative_to("/dev")
         file.write(
             stored.to_json(Path(job.output).resolve().parent if is_file else Path()).encode()

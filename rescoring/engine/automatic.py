@@ -14,12 +14,13 @@ from rescoring.terms.words import WORD_BONUS
 
 _PRIOR_WORDS = 15.0  # imagined ones, so that a short utterance does not sway its weights far
 _BEST_FIT = 1.25  # a fit is a model's gain in nats a word; those imagined words gain 1
-_TRUST = 0.4  # in the gain, at a fit of 1
+_MOST_UNKNOWN = 0.12  # of the words, at which a model counts for nothing
+_TRUST = 0.375  # in the gain, at a fit of 1
 _KEPT_PER_NAT = 1.5  # of the old LM, for each nat a word by which it beats the new one
 
 
-def baseline_name(model: str) -> str:
-    return "baseline" if model == "new_lm" else f"baseline_{model}"
+def column_of(model: str, companion: str) -> str:
+    return companion if model == "new_lm" else f"{companion}_{model}"
 
 
 def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: Floats) -> Ranking:
@@ -29,8 +30,10 @@ def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: F
     posterior /= posterior.sum()
     words, fits, weights = float(posterior @ lengths), {}, {}
     for name in weighing.models:
-        gain = float(posterior @ (terms[name] - terms[baseline_name(name)])) - WORD_BONUS * words
-        fits[name] = min(max((gain + _PRIOR_WORDS) / (words + _PRIOR_WORDS), 0.0), _BEST_FIT)
+        gain = float(posterior @ (terms[name] - terms[column_of(name, "baseline")]))
+        fit = (gain - WORD_BONUS * words + _PRIOR_WORDS) / (words + _PRIOR_WORDS)
+        unknown = min(terms.get(column_of(name, "n_oov"), [0.0])) / (words + _PRIOR_WORDS)
+        fits[name] = min(max(fit, 0.0), _BEST_FIT) * max(1 - (unknown / _MOST_UNKNOWN) ** 2, 0.0)
     shares = {name: default.weight(name) for name in weighing.models}
 
     # With no LM score, raw acoustic ones need a whole model, and any is better than none.
@@ -41,7 +44,7 @@ def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: F
         most = 1.0 if kind is FirstPass.VOTES else default.in_nats(_TRUST)
         for name, share in shares.items():
             weights[name] = share * most * fits[name] ** 2 * nbest.has_scores
-            weights[baseline_name(name)] = -weights[name]
+            weights[column_of(name, "baseline")] = -weights[name]
         # The baseline has the frequency at -1. A weight given for it takes the place of that.
         weights["frequency"] = weights.get("new_lm", 0.0) * (
             weighing.given.get("frequency", -1) + 1

@@ -12,7 +12,7 @@ from lmspn.loading import load
 from lmspn.mixture import Mixture
 from rescoring.data.results import Hypothesis, Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, Lattice, Source, Utterance
-from rescoring.engine.automatic import baseline_name
+from rescoring.engine.automatic import column_of
 from rescoring.engine.context import RecordingOf, recording_in_id
 from rescoring.engine.files import Files
 from rescoring.engine.fingerprints import matched
@@ -27,7 +27,6 @@ from rescoring.terms.model import ModelTerm
 from rescoring.terms.old_lm import AnyOldLm, old_lm_term
 from rescoring.terms.table import BUILT_IN, AnyTerm, given_terms
 from rescoring.terms.term import Batch, Scope, Term
-from rescoring.terms.words import WordTerm
 
 
 class Rescorer:
@@ -153,11 +152,17 @@ class Rescorer:
         if self.has_model:
             terms["old_lm"] = old_lm_term(self.old_lm, mixture)
         if mixture:
-            terms |= {"new_lm": mixture, "n_oov": WordTerm.each(mixture.speller.is_oov)}
+            terms |= {"new_lm": mixture, "n_oov": mixture.companions["n_oov"]}
         terms |= {name: make(mixture) for name, make in BUILT_IN.items() if not keeps} | given
+        models = {name: term for name, term in terms.items() if term and term.is_model}
+        self.for_weighing = models | {
+            name: term for name in ["old_lm"] if (term := terms.get(name))
+        }
+        for name, model_term in models.items():
+            self.for_weighing |= {column_of(name, n): t for n, t in model_term.companions.items()}
         if self.is_automatic and (self.has_model or "boost" in given):
             terms |= {name: term.untuned() for name, term in given.items()}
-            terms |= {baseline_name(name): term.baseline for name, term in terms.items() if term}
+            terms |= self.for_weighing
             terms["head_start"] = HeadStart()
         self.terms = {name: term for name, term in terms.items() if term}
         proposers = (corrector, *(term.proposer for term in self.terms.values()))
@@ -171,12 +176,12 @@ class Rescorer:
             for part, speller in term.spellers.items()
             if part != "dev_lm"
         }
-        models = {n: t for n, t in self.terms.items() if isinstance(t, ModelTerm)}
-        self.carriers = [term for term in models.values() if term.model.carries_history]
+        searched = {name: term for name, term in models.items() if isinstance(term, ModelTerm)}
+        self.carriers = [term for term in searched.values() if term.model.carries_history]
         # Widening searches with the models of bounded context; the others score what it finds.
         self.in_widening = {
             name: _bounded(term.mixture)
-            for name, term in models.items()
+            for name, term in searched.items()
             if self.proposers and term.model.context is None
         }
 

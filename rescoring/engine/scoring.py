@@ -12,7 +12,7 @@ from rescoring.candidates.widening import widen
 from rescoring.data.ranking import FORMULA_TERMS, Ranking, Terms
 from rescoring.data.results import RescoredLattice, RescoredList, Widened
 from rescoring.data.utterance import Lattice, NBest
-from rescoring.engine.automatic import automatic_ranking, baseline_name
+from rescoring.engine.automatic import automatic_ranking
 from rescoring.engine.search import MERGE_WORDS
 from rescoring.terms.model import StateTerm
 from rescoring.terms.old_lm import OldLm
@@ -62,8 +62,7 @@ class Scoring:
         wanted = self.terms_under(set(rankings))
         wanted = {name: term for name, term in wanted.items() if term.scope in scopes}
         if is_automatic := rescorer.is_automatic and self._weighing.models and not is_widened:
-            needed = ["old_lm", *self._weighing.models, *map(baseline_name, self._weighing.models)]
-            wanted |= {name: rescorer.terms[name] for name in needed}
+            wanted |= rescorer.for_weighing
             lengths = batch.sums(batch.at_positions(length_of))
         terms |= {name: term.of_lists(batch) for name, term in wanted.items()}
 

@@ -137,7 +137,10 @@ class ModelTerm(StateTerm):
             lambda label: max(speller.case_cost(label) for speller in self.spellers.values())
         )
         self.frequency = WordTerm(self._frequencies)
-        self.baseline = baseline(self.frequency, self.speller)
+        self.companions = {
+            "baseline": baseline(self.frequency, self.speller),
+            "n_oov": WordTerm.each(self.speller.is_oov),
+        }
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mixture,)

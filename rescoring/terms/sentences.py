@@ -1,6 +1,7 @@
 """Terms that read whole texts: a user's function, and a Hugging Face model."""
 
 from collections.abc import Callable, Sequence
+from types import MappingProxyType
 
 import numpy as np
 
@@ -53,7 +54,7 @@ class _EverydayFrequency(Term):
 
 class HuggingFace(Term):
     is_model = True
-    baseline = _EverydayFrequency()
+    companions = MappingProxyType({"baseline": _EverydayFrequency()})
 
     def __init__(self, name_or_folder: str, device: str) -> None:
         from rescoring.terms.causal import CausalModel  # imports torch

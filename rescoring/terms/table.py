@@ -31,7 +31,7 @@ BUILT_IN: dict[str, Callable[[ModelTerm | None], Term | None]] = {
 _OUTPUT_KEYS = ("id", "rank", "text", "total", "lm", "pruned", "changes", "never_priced")
 _TAKEN = re.compile(
     "|".join([*_OUTPUT_KEYS, *FORMULA_TERMS, *FORMULA_WEIGHTS, *BUILT_IN, "boost", "head_start"])
-    + r"|(spn|kn5)(_\d+|_weight)?|dev_lm|baseline|(correction|glossary|baseline)_\S+",
+    + r"|(spn|kn5)(_\d+|_weight)?|dev_lm|baseline|(correction|glossary|baseline|n_oov)_\S+",
     re.IGNORECASE,
 )
 

@@ -69,7 +69,8 @@ class Term:
     scope = Scope.SENTENCE
     is_model = False  # untuned, it shares a weight of 1 with the other models
     spellers: Mapping[str, Speller] = MappingProxyType({})  # whose coverage a run counts
-    baseline: "Term | None" = None  # of a model: what the words are worth with no context
+    # Of a model, for automatic weights: its `baseline` with no context, and any `n_oov`.
+    companions: Mapping[str, "Term"] = MappingProxyType({})
     proposer: Proposer | None = None  # of candidates that no hypothesis has
 
     def default_weight(self, ranking: Ranking) -> float:
