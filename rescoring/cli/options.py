@@ -13,6 +13,7 @@ from lmspn.cli.common import INPUT, MODEL, MODELS, Number, Section, options
 from lmspn.cli.models import model_options
 from lmspn.errors import LmspnError
 from rescoring.audio.decoder import MODEL as ASR_MODEL
+from rescoring.audio.decoder import Decoder
 from rescoring.audio.files import holds_audio
 from rescoring.candidates.glossary import Glossaries
 from rescoring.data.ranking import FORMULA_WEIGHTS
