@@ -15,8 +15,8 @@ from rescoring.data.graph import Graph
 from rescoring.data.utterance import FirstPass, Lattice, Source
 from rescoring.data.votes import Votes
 
-SOURCE = Source(FirstPass.VOTES, lm_scale=0.2, is_transcript=True)
-_NATS = 8.0  # for all the votes
+SOURCE = Source(FirstPass.VOTES, lm_scale=0.12, is_transcript=True)
+_NATS = 2.0  # for all the votes, times the square of the systems: many leave a model little say
 _PAUSE = 0.005  # seconds
 _NO_SETTING = Setting()
 
@@ -38,6 +38,11 @@ def lattice_of(contests: Contests, names: Sequence[str], forms: Mapping[str, str
     kept = np.array([*leader.text.labels, ""], object)[cuts[contests.preferred[0], :-1]]
     kept[~is_kept | [" " in label for label in kept]] = ""
     settings, spans = _settings(contests, spoken, kept.tolist()), _spans(contests, spoken)
+    present = sorted({voter.system for voter in contests.poll.voters})
+    shares = (contests.weights[present] / contests.weights[present].sum()).tolist()
+    weights = {names[system]: share for system, share in zip(present, shares, strict=True)}
+    nats = _NATS * max(1 / sum(share**2 for share in shares), 2) ** 2
+
     arcs: list[Arc] = []
     times, said = [spans[0][0] if spans else 0.0], {}  # of each node
     for number, (choices, label) in enumerate(zip(contests.choices, kept, strict=True)):
@@ -53,7 +58,7 @@ def lattice_of(contests: Contests, names: Sequence[str], forms: Mapping[str, str
         written = [_written(contests, number, choice, setting, forms) for choice in choices]
         first, last = len(times) - 1, len(times) + sum(map(len, written)) - len(written)
         for choice, labels in zip(choices, written, strict=True):
-            src, score = first, _NATS * (choice.score - choices[0].score)
+            src, score = first, nats * (choice.score - choices[0].score)
             for step, (label, joins) in enumerate(labels, 1):
                 dst = last
                 if step < len(labels):
@@ -65,9 +70,6 @@ def lattice_of(contests: Contests, names: Sequence[str], forms: Mapping[str, str
         if len(choices) > 1:
             own = sorted(contests.said(number).items())
             said[number] = {names[system]: " ".join(labels) for system, labels in own}
-    present = sorted({voter.system for voter in contests.poll.voters})
-    shares = (contests.weights[present] / contests.weights[present].sum()).tolist()
-    weights = {names[system]: share for system, share in zip(present, shares, strict=True)}
     return _finished(contests.poll.heard, arcs, times if spans else None, weights, said)
 
 
