@@ -38,6 +38,7 @@ def answers(*pieces):
         ["u1 -1 -2 a\nu1 -2 -2 b\nu2 -1 -2 a\n", "u3 -1 -2 a\n"],
         ["u1 a b\n", "u2 b\n"],
         ['{"id": "u1", "text": "a"}\n' * 2 + '{"id": "u2", "text": "a"}\n', ROW("u3")],
+        ['{\n "id": "u1",\n "text": "a"\n}\n', LIST("u2")],
         [KALDI("u1"), KALDI("u2")],
         [SLF("u1"), SLF("u2")],
     ],

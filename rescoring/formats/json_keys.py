@@ -21,7 +21,7 @@ NEUTRAL = "text transcript sentence"
 TEXT = f"{RESULT} {NEUTRAL} lexical display words"
 REFERENCE = "reference ref refText groundTruth truth target"
 
-_CLOCK = re.compile(r"(?:PT)?(?:([\d.]+)[H:])??(?:([\d.]+)[M:])?(?:([\d.]+)S?)?")  # 1.5s, PT1M2S
+_CLOCK = re.compile(r"(?:PT)?(?:([\d.]+)[H:])??(?:([\d.]+)[M:])?(?:([\d.]+)S?)?")  # PT1M2S, 1:02
 
 
 @cache
@@ -93,9 +93,13 @@ def number(value: Any) -> float | None:
 
 def seconds(value: Any, unit: float) -> float | None:
     """Of a count of units, a clock time, or protobuf's Duration."""
+    if value is None:
+        return None
     if isinstance(value, dict):
         return (number(value.get("seconds")) or 0) + (number(value.get("nanos")) or 0) / 1e9
-    if value is None or (count := number(value)) is not None:
-        return None if value is None else round((count or 0) * unit, 7)
+    if (count := number(value)) is not None:
+        return round(count * unit, 7)
+    if isinstance(value, str) and value.endswith("s"):
+        return number(value[:-1])
     clock = value and _CLOCK.fullmatch(str(value).upper())
     return sum(60**n * (number(clock[3 - n]) or 0) for n in range(3)) if clock else None

@@ -23,7 +23,7 @@ Batches = Iterator[list[Record]]
 
 _OPENING = re.compile(r'\s*(\{\s*("|\}\s*($|\{)|$)|\[\s*([{\]]|$))')
 _SAME_IN_ROWS = keys.keys(f"{keys.NAME} offset start startTime channel isFinal final type")
-_OF_ROWS = f"rank {SCORES}".replace(" confidence ", " ")
+_OF_ROWS = f"rank {SCORES}".replace(" confidence ", " ")  # which a one-best has too
 
 
 def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
@@ -80,9 +80,7 @@ def read_manifest(manifest: PathLike, reading: Reading) -> list[tuple[str, Place
 def _hypotheses(record: Record, dialect: Dialect, reading: Reading) -> list[Object]:
     if reading.wants_references:
         if record.reference is None:
-            raise LmspnError(
-                "no `reference`, nor a manifest's `text`, to use as reference. Add it."
-            )
+            raise LmspnError("no `reference`, or manifest's `text`, to use as reference. Add it.")
         return [{"text": record.reference}]
     if reading.expects_text and dialect is NEMO:  # its choice, whatever its beams
         if (text := get(record.segment, "predText")) is None and record.hypotheses is None:
@@ -123,7 +121,7 @@ def _records(file: File, dialect: Dialect, found: Documents) -> Batches:
     """Each document's, but a list of rows only once it has ended."""
     batch: list[Record] = []
     # In a pipe, a lone text with no score is answered at once, unless such rows have made lists.
-    has_lists, arrived = not file.is_live, file.first_bytes.count(b"\n")
+    has_lists, arrived = not file.is_live, file.first_bytes.count(b"\n{") + 1
     for count, (place, document) in enumerate(found, 1):
         if batch and _continues(batch[-1], document):
             has_lists = True
@@ -152,11 +150,8 @@ def _continues(row: Record, entry: Any) -> bool:
         overlaps = (get(entry, "start startTime", int | float) or 0) < (row.end or 0)
         if not (differing <= {"start", "start_time"} and (overlaps or "rank" in entry)):
             return False
-    if (
-        entry.get("rank", 0) == first.get("rank")
-        or has(entry, keys.LIST)
-        or not has(entry, keys.NAME)
-    ):
+    starts_again = entry.get("rank", 0) == first.get("rank")
+    if starts_again or has(entry, keys.LIST) or not has(entry, keys.NAME):
         return False
     if row.reference != entry.get("text", row.reference):
         row.reference = get(entry, keys.REFERENCE, str)

@@ -18,6 +18,7 @@ Documents = Iterator[tuple[str, Any]]
 _WRAPPERS = ("results", "data", "utterances", "utts", "segments", "records", "items", "rows")
 _SENTENCES = f"{keys.RESULT} predictions sequences transcripts {keys.NEUTRAL}"
 _ANY_TEXT = f"{keys.TEXT} {keys.REFERENCE}"
+_NAMING = f"{keys.NAME} {keys.REFERENCE} recording recordingId"
 _PLACING = f"{GENERIC.start} duration channel isFinal final isPartial partial type event status"
 _AUDIO_NAME = re.compile(r"(?i).*\.(wav|flac|mp3|ogg|opus|m4a|mp4|webm|sph)")
 _EXPECTED = 'Expected {"id": ..., "hypotheses": [{"text": ..., "score": ...}]}, or [] for silence.'
@@ -138,14 +139,14 @@ def _find(value: Any, dialect: Dialect, top: bool) -> list[Record]:
 def _in_response(response: Object, dialect: Dialect) -> list[Record]:
     segments = list(dialect.segments(response)) or [{dialect.hypotheses.split()[0]: []}]
     records = [_record(segment, dialect) for segment in segments]
-    if not dialect.is_data_set and all(record.start is not None for record in records):
+    if len(records) > 1 and not dialect.is_data_set and all(r.start is not None for r in records):
         records.sort(key=lambda record: record.start or 0)
-    name, start = get(response, keys.NAME), get(response, GENERIC.start)
+    name = get(response, keys.NAME)
     for part, record in enumerate(records):
         if get(record.segment, keys.NAME) != name:
             _named_by(record.segment, [record], has_id=dialect.is_data_set)
         record.part, record.job = part, get(response, dialect.job, str)
-    if name is not None and start is not None and start != get(segments[0], GENERIC.start):
+    if name is not None and get(response, GENERIC.start) != get(segments[0], GENERIC.start):
         _place_within(response, records, dialect)  # the user added it
     return _named_by(response, records, has_id=not dialect.is_random_id(response))
 
@@ -219,6 +220,8 @@ def _place_within(entry: Object, records: list[Record], dialect: Dialect) -> Non
 
 def _named_by(entry: Object, records: list[Record], has_id: bool = True) -> list[Record]:
     """Gives an object's name and reference to the records in it that lack their own."""
+    if not has(entry, _NAMING):
+        return records
     id, audio = _label(entry, keys.ID) if has_id else None, get(entry, keys.AUDIO, str)
     may_be_counter = type(entry.get("id")) is int or ("Id", id) in getattr(entry, "pairs", ())
     reference = get(entry, keys.REFERENCE + " text" * ("audio_filepath" in entry), str)

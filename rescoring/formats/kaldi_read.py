@@ -3,6 +3,7 @@
 import io
 import re
 import struct
+from array import array
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
@@ -262,7 +263,7 @@ def _parse_rows(rows: _Rows) -> _Arcs | None:
     if not rows:
         return None
     states: dict[int, int] = {}
-    arcs, frames, finals, compact = [], [], set(), True
+    arcs, frames, finals, compact = [], array("i"), set(), True
     for number, fields in rows:
         try:
             has_weight = len(fields) in (2, 5) or (len(fields) == 4 and "," in fields[3][1:])
@@ -280,9 +281,9 @@ def _parse_rows(rows: _Rows) -> _Arcs | None:
                 dst, word = -1, ""
             else:
                 dst, word = states.setdefault(int(fields[1]), len(states)), fields[-1]
-            costs = (float(cost.replace("BadNumber", "nan")) for cost in (graph, acoustic))
+            costs = [float("nan" if cost == "BadNumber" else cost) for cost in (graph, acoustic)]
             arcs.append((src, dst, word, *costs, len(ids)))
-            frames.append(np.array(ids, np.int32))
+            frames.extend(map(int, ids))
         except (ValueError, OverflowError):
             raise LmspnError(
                 f"line {number} is neither an arc (`src dst word graph,acoustic,ids`) nor a new "
@@ -290,7 +291,7 @@ def _parse_rows(rows: _Rows) -> _Arcs | None:
             ) from None
     sources, targets, words, graph_cost, acoustic_cost, lengths = zip(*arcs, strict=True)
     graph_of_rows = Graph(len(states) + 1, np.array(sources), np.array(targets) % (len(states) + 1))
-    alignments = Alignments.of(np.concatenate(frames), np.array(lengths))
+    alignments = Alignments.of(np.array(frames, np.int32), np.array(lengths))
     return _Arcs(
         graph_of_rows,
         0,

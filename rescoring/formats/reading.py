@@ -28,7 +28,6 @@ HEAD_LINES = 1000
 
 # An id may start with #, if it has a digit or a score follows it.
 _COMMENT = re.compile(r"\s*($|;;|#(?![^\s=]*\d[^\s=]*(\s|$)|\S*\s+-?(\d+\.\d|inf\b)|\S+\s+-\d))")
-
 _SPACED_COMMENT = re.compile(r"\s*($|;;|#+(\s|$))")
 _LONE = re.compile(r"\s*[^\s{[]\S*\s*")
 
