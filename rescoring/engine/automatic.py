@@ -16,7 +16,7 @@ _PRIOR_WORDS = 15.0  # imagined ones, so that a short utterance does not sway it
 _BEST_FIT = 1.25  # a fit is a model's gain in nats a word; those imagined words gain 1
 _MOST_UNKNOWN = 0.12  # of the words, at which a model counts for nothing
 _TRUST = 0.375  # in the gain, at a fit of 1
-_KEPT_PER_NAT = 1.5  # of the old LM, for each nat a word by which it beats the new one
+_PRIOR_WORDS_OF_LEAD = 5.0  # for the old LM's lead over the new, in nats a word
 
 
 def column_of(model: str, companion: str) -> str:
@@ -53,8 +53,8 @@ def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: F
         weights["head_start"] = 0.0  # nothing is left to choose
     else:
         new = sum(share * terms[name] for name, share in shares.items())
-        lead = float(posterior @ (terms["old_lm"] - new)) / (words + _PRIOR_WORDS)
-        kept = min(max(_KEPT_PER_NAT * lead, 0.0), 1.0)
+        lead = float(posterior @ (terms["old_lm"] - new)) / (words + _PRIOR_WORDS_OF_LEAD)
+        kept = 1 - (1 - min(max(lead, 0.0), 1.0)) ** 2
         weights = {name: share * (1 - kept) for name, share in shares.items()}
         weights |= {"new_lm": default.new_lm, "old_lm_weight": kept}
     return default.with_weights(weights, fit=max(fits.values()))
