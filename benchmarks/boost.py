@@ -1,47 +1,49 @@
-"""How many listed names --boost recovers, and what a list of unspoken names costs."""
+"""What --boost costs on an hour's transcript, and how that grows with the glossary and the text."""
 
 import random
-from collections import Counter
+import resource
+import tempfile
+from pathlib import Path
 
 import click
+import wordfreq
 
-import lmspn
-import rescoring
-from benchmarks.common import heading, row
-from rescoring.evaluation.wer import References
+from benchmarks.common import heading, measure, repeats_option, row
 
-_UNSPOKEN = 5000
+_HOUR = 9500  # words
+_ENTRIES = 2000
+
+
+def _cpu_seconds(*command: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    measure(*command)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
 
 
 @click.command()
-@click.argument("lists")
-@click.argument("ref")
-@click.option("--kn5", required=True, help="A model of lower-case text.")
-@click.option("--weights", help="From lmspn-tune, with that model alone.")
-def main(lists: str, ref: str, kn5: str, weights: str | None) -> None:
-    """The names are the references' words that the model lacks. The unspoken ones are
-    its own words, drawn from those that no reference has."""
-    model, references, utterances = lmspn.load(kn5=kn5), References(ref), [*rescoring.read(lists)]
-    said = {u.id: Counter(map(str.lower, references.words(u.id, []))) for u in utterances}
-    spoken = set().union(*said.values())
-    names = sorted(word for word in spoken if not model.knows(word))
-    unspoken = random.Random(0).sample(sorted(model.words() - spoken), _UNSPOKEN)
-    wanted = {
-        id: Counter({n: words[n] for n in words.keys() & names}) for id, words in said.items()
-    }
-    heading("List", "Nats", f"Right, of {sum(map(Counter.total, wanted.values()))} uses", "WER")
-    base = rescoring.Rescorer(model, weights).weights
-    ranking = base.for_source(utterances[0].source)
-    for title, boost, nats in [
-        ("none", names, 0),
-        *((f"{len(names)} spoken names", names, nats) for nats in (3, 6)),
-        *((f"{_UNSPOKEN:,} unspoken words", unspoken, nats) for nats in (3, 6)),
-    ]:
-        own = base.with_weights({"boost": nats * ranking.unit / ranking.lm_scale})
-        results = rescoring.Rescorer(model, own, boost=boost).rescore(utterances)
-        chosen = {result.id: result.best() for result in results}
-        right = sum((wanted[id] & Counter(map(str.lower, w))).total() for id, w in chosen.items())
-        row(title, str(nats), str(right), f"{references.score(chosen).rate:.2f}")
+@click.argument("transcripts", type=click.File())
+@repeats_option
+def main(transcripts: list[str], repeats: int) -> None:
+    """TRANSCRIPTS has `id words` lines in English, of ten hours or more, such as Earnings-21's.
+
+    The entries are rare words and pairs of them. The targets: an hour with 2,000 entries takes
+    under 5 CPU seconds, and ten times the entries at most four times as long.
+    """
+    words = [word for line in transcripts for word in line.split()[1:]]
+    rare, draw = wordfreq.top_n_list("en", 150_000)[20_000:], random.Random(0)
+    heading("Hours, as one utterance", "Entries", "CPU seconds", "Ratio to the first")
+    first = 0.0
+    with tempfile.TemporaryDirectory() as folder:
+        text, glossary = Path(folder, "text.txt"), Path(folder, "glossary.txt")
+        for hours, count in ((1, _ENTRIES), (1, 10 * _ENTRIES), (10, _ENTRIES)):
+            entries = (" ".join(draw.sample(rare, 1 + n % 2)).title() for n in range(count))
+            glossary.write_text("\n".join(entries))
+            text.write_text(f"u {' '.join(words[: hours * _HOUR])}\n")
+            command = ("lmspn-rescore", text, "--format", "text", "--boost", glossary)
+            seconds = sorted(_cpu_seconds(*command) for _ in range(repeats))[repeats // 2]
+            first = first or seconds
+            row(str(hours), f"{count:,}", f"{seconds:.1f}", f"{seconds / first:.1f}")
 
 
 if __name__ == "__main__":

@@ -17,11 +17,12 @@ MAX_ENTRY_WORDS = 100
 Phrases = PathLike | Iterable[str]
 
 _NUMBER = r"[-+]?\d*\.?\d+"
+# Comments, headings, numbering, bullets, notes in brackets and trade marks.
 _ASIDES = re.compile(
-    r"""^\s* (?: \# | // | ; | \[[^",]*\]\s*$ | [^:]*:\s*$ ) .*  # a comment or a heading
-    | \s (?: \#(?!\d+(?:\s|$)) | // ) .*                       # a comment, or sherpa's threshold
+    r"""^\s* (?: \# | // | ; | \[[^",]*\]\s*$ | [^:]*:\s*$ ) .*
+    | \s (?: \#(?!\d+(?:\s|$)) | // ) .*
     | ^\s* (?: [-*+\u2022\u2013]\s | \u2022 | \(?\d+ (?:[.)](?!\d)|[\u3001\uff09]|\s[-\u2013]\s) )
-    | (?<=\S)\s? (?: \([^()]*\) | \[[^\[\]"]*\] | \uff08[^\uff08\uff09]*\uff09 ) (?![a-z])  # a note
+    | (?<=\S) (?: \s\([^()]*\) | \([^()]{2,}\) | \s?\[[^\[\]"]*\] | \s?\uff08[^\uff08\uff09]*\uff09 )
     | [®™©℠*]""",
     re.VERBOSE,
 )

@@ -113,7 +113,7 @@ class Setting:
             return True
         elif len(entry) == 1 and not is_anchored:
             least = _EVERYDAY if old.spoken == new.spoken else _KNOWN
-            if self.rarity.language and self.rarity[heard[0]] < least:
+            if self.rarity[heard[0]] < least:
                 return True
         stem = Prefix.similarity(old.letters, new.letters)
         if len(heard) != len(entry) or old.letters == new.letters or stem < 3:

@@ -60,7 +60,9 @@ class GlossaryRespeller(Proposer):
                 for n in numbers
                 for _, text in _texts(lattices[n])
             }
-            near = targets_of(glossary, rarity).near({s.keys for own in spans.values() for s in own})
+            near = targets_of(glossary, rarity).near(
+                {s.keys for own in spans.values() for s in own}
+            )
             spans = {text: [s for s in own if s.keys in near] for text, own in spans.items()}
             for numbers in by_recording.values():
                 is_own = lattices[numbers[0]].nbest.id in self._glossaries.by_id

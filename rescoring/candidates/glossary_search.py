@@ -21,7 +21,9 @@ _SPAN_LETTERS = 60
 _COMMON = 10.0  # as a rarity. Nothing is respelt as a commoner entry
 _NEIGHBOURS = 3
 _LEAST_IN_PROMPT = -7.0  # nats
-_CLITIC = re.compile(r"'(?:s|ll|d|ve|re)$|^(?:[cdjlmnst]|qu|[dn]ell|all)'(?=\w{3})")
+_APOSTROPHES = ("'", "\u2019")
+_CLITIC_BEFORE = re.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|all)'(?=\w{3})")
+_CLITIC_AFTER = re.compile(r"'(?:s|ll|d|ve|re)$")
 
 
 class Span(NamedTuple):
@@ -84,7 +86,7 @@ def _distance(sounds: Sounds, target: Words) -> float:
 
 
 def spans_of(text: str) -> Iterator[Span]:
-    """Each run of a few words with no punctuation inside. The `'s` of a word is left out of it."""
+    """Each run of a few words with no punctuation inside, with and without its `'s` or `l'`."""
     runs: list[Span] = []  # that end at the latest word
     for key, start, end in pieces_of(text):
         if runs and text[runs[0].end : start] not in ("", " ", "-"):
@@ -93,23 +95,24 @@ def spans_of(text: str) -> Iterator[Span]:
         before = [*runs[1 - most :], Span((), start, start)]
         runs = [Span((*run.keys, key), run.start, end) for run in before]
         yield from runs
-        if "'" in key and (clitic := _CLITIC.search(key)):
-            stem, size = key.replace(clitic[0], "", 1), len(clitic[0])
-            if clitic.start():
-                yield from (Span((*run.keys, stem), run.start, end - size) for run in before)
-            else:
-                runs.append(Span((stem,), start + size, end))
-                yield runs[-1]
+        if clitic := _CLITIC_AFTER.search(key):
+            stem, size = key[: clitic.start()], len(clitic[0])
+            yield from (Span((*run.keys, stem), run.start, end - size) for run in before)
+        elif clitic := _CLITIC_BEFORE.search(key):
+            runs.append(Span((key[clitic.end() :],), start + clitic.end(), end))
+            yield runs[-1]
 
 
 def keeps_clitics(text: str, span: Span, target: Words) -> bool:
     """Whether writing the target there neither loses an `'s` or `l'` nor doubles one."""
-    if "'" in target[0] + target[-1]:
-        outside = text[span.start - 1 : span.start] + text[span.end : span.end + 1]
-        return not set(outside) & set("'\u2019")
-    if span.keys[-1].endswith("'s") and target[-1].endswith("s"):
-        return True
-    return not (_CLITIC.search(span.keys[0]) or _CLITIC.search(span.keys[-1]))
+    before, after = text[span.start - 1 : span.start], text[span.end : span.end + 1]
+    if (before in _APOSTROPHES and "'" in target[0]) or (
+        after in _APOSTROPHES and _CLITIC_AFTER.search(target[-1])
+    ):
+        return False
+    if _CLITIC_BEFORE.search(span.keys[0]) and "'" not in target[0]:
+        return False
+    return not _CLITIC_AFTER.search(span.keys[-1]) or target[-1][-1] == span.keys[-1][-1] == "s"
 
 
 def nearest(glossary: Glossary, text: str, count: int = 10) -> list[str]:

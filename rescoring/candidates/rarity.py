@@ -9,8 +9,8 @@ from lmspn.text.words import UNSPACED
 
 UNLISTED = 20.7  # the rarity of a word that is in no list: -ln of once in a billion
 
-_WITHOUT_LIST = 12.0  # in a language that has none, no word is surely rare
-_NUMBER = 9.0
+_WITHOUT_LIST = 13.0  # at most: where no list can have a word, it is not surely rare
+_NUMBER, _CODE = 9.0, 12.0  # as 2020 and B12
 _CHARACTER = 7.5  # at most, of one unspaced character
 _LONGEST_UNSPACED = 6
 _SAMPLE = 400  # words, by which a text's language is told
@@ -35,9 +35,9 @@ class Rarity(dict[str, float]):
 
     def __missing__(self, word: str) -> float:
         if any(map(str.isdigit, word)):
-            return _NUMBER if word.isdigit() else _WITHOUT_LIST
-        if self.language is None:
-            return _WITHOUT_LIST
+            return _NUMBER if word.isdigit() else _CODE
+        if self.language is None:  # short words are common in every language
+            return min(2 + 1.5 * len(word), _WITHOUT_LIST)
         frequency = _frequencies(self.language).get(word, 0.0)
         if word.isascii():  # every language borrows English words
             frequency = max(frequency, _frequencies("en").get(word, 0.0) / 3)

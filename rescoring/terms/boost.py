@@ -164,8 +164,9 @@ class Usage:
 
     def add(self, result: Rescored) -> None:
         if glossary := self._glossaries.of(result.id, result.input.place.recording):
-            matches = _counter(glossary, None).matches(_keys(result.best()))
-            self._found.setdefault(glossary, set()).update(matches)
+            keys, found = _keys(result.best()), self._found.setdefault(glossary, set())
+            for words in (keys, [key.removesuffix("'s") for key in keys]):
+                found.update(_counter(glossary, None).matches(words))
         else:
             self._without.append(result.id)
 
@@ -180,14 +181,14 @@ class Usage:
         read = sum(len(glossary.entries) for glossary in glossaries)
         examples = ", ".join([*unfound[:_EXAMPLES], *["..."] * (len(unfound) > _EXAMPLES)])
         log.info(
-            "glossary: %s entries read, %s used, %s never found%s",
+            "glossary entries: %s read, %s used, %s never found%s",
             *(f"{count:,}" for count in (read, read - len(unfound), len(unfound))),
             f" ({examples})" if unfound else "",
         )
         if self._without:
             log.warning(
-                "%s utterances have no glossary, such as %s. Name each after its recording or "
-                "utterance, as ID.txt",
+                "utterances with no glossary: %s, such as %s. Name each glossary after its "
+                "recording or utterance, as ID.txt",
                 f"{len(self._without):,}",
                 self._without[0],
             )

@@ -1,0 +1,35 @@
+"""Prints a row of the results: two error rates, and the rare listed words that each got wrong."""
+
+import click
+
+import rescoring
+from rescoring.candidates.glossary import Glossaries
+from rescoring.candidates.rarity import rarity_in
+
+_RARE = 10.8  # as a rarity: twenty times in a million words
+
+
+@click.command()
+@click.argument("title")
+@click.argument("ref")
+@click.argument("glossary")
+@click.argument("systems", nargs=2)
+def main(title: str, ref: str, glossary: str, systems: tuple[str, str]) -> None:
+    glossaries, rarity = Glossaries(glossary), rarity_in("en")
+    scores = [rescoring.wer(ref, system) for system in systems]
+    wrong = [
+        sum(
+            said != heard and said in own.words and rarity[said] > _RARE
+            for id, pairs in score.alignments.items()
+            if (own := glossaries.of(id))
+            for said, heard in pairs
+            if said
+        )
+        for score in scores
+    ]
+    rates = " | ".join(f"{score.rate:.2f}" for score in scores)
+    click.echo(f"| {title} | {rates} | {wrong[0]:,} to {wrong[1]:,} |")
+
+
+if __name__ == "__main__":
+    main()
