@@ -3,13 +3,14 @@
 python examples/whisper.py --spn model.pt --kn5 kn5.arpa clip.wav ...
 """
 
+from itertools import groupby
+
 import click
 
 import lmspn
 import rescoring
 from lmspn.cli.common import Command
-from rescoring.audio.files import recordings
-from rescoring.audio.whisper import Whisper
+from rescoring.audio.decoder import Decoder
 
 
 @click.command(cls=Command)
@@ -23,11 +24,12 @@ def main(
 ) -> None:
     """Prints `id words` for each English clip; Whisper's own choice goes to stderr."""
     rescorer = rescoring.Rescorer(lmspn.load(spn, kn5), weights)
-    whisper = Whisper(recogniser, language="en")
-    for id, clip in recordings(clips).items():
-        lists = [[(b.text, b.score) for b in beams] for _, _, beams in whisper.transcribe(clip)]
-        click.echo(" ".join(["first pass:", id, *(beams[0][0] for beams in lists)]), err=True)
-        click.echo(" ".join([id, *(rescorer.rank(beams)[0].text for beams in lists)]))
+    results = rescorer.rescore(rescoring.read(*clips, decoder=Decoder(recogniser, language="en")))
+    for id, group in groupby(results, lambda result: str(result.input.place.recording)):
+        segments = list(group)
+        first = (word for segment in segments for word in segment.first_pass())
+        click.echo(" ".join(["first pass:", id, *first]), err=True)
+        click.echo(" ".join([id, *(word for segment in segments for word in segment.best())]))
 
 
 if __name__ == "__main__":

@@ -15,8 +15,9 @@ import rescoring
 from lmspn.errors import LmspnError
 from rescoring.audio.decoder import Decoder
 from rescoring.audio.files import recordings, segment_ids
+from rescoring.audio.prompting import with_entries
 from rescoring.cli.decode import main
-from tests.helpers import ROOT, refusal, write
+from tests.helpers import ROOT, refusal, run, write
 
 av = pytest.importorskip("av")
 ctranslate2 = pytest.importorskip("ctranslate2")
@@ -114,6 +115,20 @@ def test_a_list_has_each_wording_once_and_none_that_stops_early():
     assert listed(beams) == [beams[1], beams[3]]
 
 
+@pytest.mark.parametrize(
+    ("prompted", "text"),
+    [
+        ("we asked esquemeling's crew in merida", "We asked Esquemeling's crew, in Merida."),
+        ("Merida, Esquemeling.", None),
+        ("Merida, Esquemeling. We asked escort Melling's crew, in Marita.", None),
+        ("We asked escort Melling's Esquemeling, in", None),
+    ],
+)
+def test_only_entries_that_replace_like_sounds_are_taken_from_a_prompt(prompted, text):
+    first = "We asked escort Melling's crew, in Marita."
+    assert with_entries(first, prompted, ["Merida", "Esquemeling"]) == (text or first)
+
+
 def test_words_get_their_tokens_times_without_the_pauses():
     pieces = [" Hel", "lo", ",", " 今", "天"]
     samples = np.concatenate([np.zeros(RATE), tone(0.5), np.zeros(RATE), tone(0.5)])
@@ -202,6 +217,19 @@ def test_scores_are_the_sums_of_teacher_forcing(name):
             logits = network(encoder_outputs=audio, decoder_input_ids=ids[:, :-1]).logits[0]
             logprobs = logits.log_softmax(1).gather(1, ids[0, 1:, None])[len(prompt) - 1 :]
             assert beam.score == pytest.approx(float(logprobs.sum()), rel=0.1)  # in 8 bits
+
+
+@needs_speech
+def test_audio_to_subtitles_with_a_glossary():
+    clip = SPEECH / "librivox" / "sense_and_sensibility_01_austen_64kb-0870.wav"
+    options = ["--asr-model", hub_model("openai/whisper-tiny"), "--language", "en"]
+    run(
+        "rescore", clip, *options, "--boost", write("names", "Dashwoode\nZanzibar\n"), "-o", "o.srt"
+    )
+    cues = list(rescoring.read("o.srt"))
+    assert "John Dashwoode had" in " ".join(cues[0].hypotheses[0])
+    assert "Zanzibar" not in Path("o.srt").read_text()
+    assert (cues[0].place.start, cues[-1].place.end) == pytest.approx((0.2, 6.8), abs=0.35)
 
 
 @needs_speech

@@ -111,7 +111,7 @@ class Network:
         """For each segment, all that the search finished, and the probability of no speech."""
         id = self.tokenizer.token_to_id
         hint = self.tokenizer.encode(" " + prompt, add_special_tokens=False).ids
-        hint = [token for token in hint if token < id("<|endoftext|>")][: self._positions // 4]
+        hint = [token for token in hint if token < id("<|endoftext|>")][-(self._positions // 4) :]
         before = [id("<|startofprev|>"), *hint] if prompt else []
         prompts = [[*before, *self._start(heard), id("<|notimestamps|>")] for heard in batch]
         room = self._positions - len(prompts[0]) - 1

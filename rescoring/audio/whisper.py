@@ -2,6 +2,7 @@
 
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -11,12 +12,15 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.text.words import units
 from rescoring.audio.network import Beam, Heard, Network
+from rescoring.audio.prompting import are_all_in, with_entries
 from rescoring.audio.sound import Segment, is_steady, quietest, segments
 from rescoring.audio.word_times import word_times
+from rescoring.data.timing import carry
 
 # Beams that differ only in case or marks are merged, so the search is wider than the list. Its
 # cost is mostly that of reading the weights, which the beams of several segments share.
-_SPARE_BEAMS, _BEAMS_AT_ONCE = 6, 64
+_SPARE_BEAMS, _BEAMS_AT_ONCE = 4, 64
+_PROMPTED_BEAMS = 5
 # One that is shorter than the likeliest for its length by both of these has left speech out.
 _MISSING_TOKENS, _MISSING_BYTES = 3, 10
 _LOOP_COMPRESSION, _NO_SPEECH, _UNSURE = 2.4, 0.6, -1.0  # Whisper's own thresholds
@@ -49,13 +53,19 @@ def _loops(beam: Beam) -> bool:
 def listed(beams: Sequence[Beam]) -> list[Beam]:
     """Each wording once, best first. Those that stop early go: being short, they sum best."""
     whole = max([beam for beam in beams if not _loops(beam)] or beams, key=_mean)
+    return _distinct(
+        beam
+        for beam in sorted(beams, key=lambda beam: -beam.score)
+        if not _loops(beam) or _loops(whole)
+        if len(whole.tokens) - len(beam.tokens) < _MISSING_TOKENS
+        or len(_words(whole).encode()) - len(_words(beam).encode()) < _MISSING_BYTES
+    )
+
+
+def _distinct(beams: Iterable[Beam]) -> list[Beam]:
     wordings: dict[str, Beam] = {}
-    for beam in sorted(beams, key=lambda beam: -beam.score):
-        if (not _loops(beam) or _loops(whole)) and (
-            len(whole.tokens) - len(beam.tokens) < _MISSING_TOKENS
-            or len(_words(whole).encode()) - len(_words(beam).encode()) < _MISSING_BYTES
-        ):
-            wordings.setdefault(_words(beam), beam)
+    for beam in beams:
+        wordings.setdefault(_words(beam), beam)
     return list(wordings.values())
 
 
@@ -77,7 +87,7 @@ class Whisper:
         return (transcribed for _, transcribed in self.transcribe_all([path]))
 
     def transcribe_all(
-        self, paths: Iterable[PathLike], hints: Hints | None = None
+        self, paths: Iterable[PathLike], hints: Hints = lambda *_: ()
     ) -> Iterator[tuple[int, Transcribed]]:
         """Each segment of each recording, with the recording's number."""
         room = max(_BEAMS_AT_ONCE // self._width, 1)
@@ -88,7 +98,7 @@ class Whisper:
                 if heard is None:
                     yield number, part
                     continue
-                for own in self._finished(number, part, heard, *next(found), hints):
+                for own in self._finished(part, heard, *next(found), partial(hints, number)):
                     yield number, own
 
     def _heard(self, paths: Iterable[PathLike]) -> Iterator[tuple[int, Transcribed, Heard | None]]:
@@ -110,12 +120,11 @@ class Whisper:
 
     def _finished(
         self,
-        number: int,
         silent: Transcribed,
         heard: Heard,
         found: list[Beam],
         no_speech: float,
-        hints: Hints | None,
+        hints: Callable[[str], Sequence[str]],
     ) -> Iterator[Transcribed]:
         network, (start, samples) = self._network, silent.segment
         beams, seconds = listed(found)[: self._nbest], len(samples) / self.rate
@@ -131,13 +140,23 @@ class Whisper:
             ):
                 own = network.hear(half.samples)._replace(language=heard.language)
                 [again] = network.search([own], self._width)
-                yield from self._finished(number, silent._replace(segment=half), own, *again, hints)
+                yield from self._finished(silent._replace(segment=half), own, *again, hints)
         else:
             tokens = beams[0].tokens
             times = network.align(heard, tokens)
             timed = word_times(silent.segment, self.rate, tokens, network.tokenizer.decode, *times)
+            if not are_all_in(entries := hints(beams[0].text), beams[0].text):
+                beams = self._prompted(heard, beams, entries)
+                timed = carry(timed, beams[0].text.split())
             beams[0] = beams[0]._replace(timed=timed)
             yield Transcribed(silent.segment, heard.language, beams)
+
+    def _prompted(self, heard: Heard, beams: list[Beam], entries: Sequence[str]) -> list[Beam]:
+        """The scores stay those of the first decoding."""
+        prompt = ", ".join(reversed(entries)) + "."  # a long prompt is cut at its start
+        [(found, _)] = self._network.search([heard], _PROMPTED_BEAMS, prompt)
+        prompted = listed(found)[0].text
+        return _distinct(b._replace(text=with_entries(b.text, prompted, entries)) for b in beams)
 
     def _is_silence(self, heard: Heard, best: Beam, no_speech: float) -> bool:
         """Whisper hears words in anything. Speech shows each sign at times, so it takes two."""
