@@ -25,6 +25,7 @@ def are_all_in(entries: Sequence[str], text: str) -> bool:
 
 
 def _distance(heard: Words, said: Words) -> tuple[float, float]:
+    """(a fine measure to rank by, the share of broad sounds that differ)."""
     sounds = zip(sounds_of_phrase(heard), sounds_of_phrase(said), strict=True)
     _, spoken, broad = (Levenshtein.normalized_distance(*pair) for pair in sounds)
     return spoken + broad, broad
@@ -34,6 +35,8 @@ def with_entries(text: str, prompted: str, entries: Sequence[str]) -> str:
     """`text`, with the entries' words that `prompted` has for words that sound like them."""
     spelling = {key: entry[start:end] for entry in entries for key, start, end in pieces_of(entry)}
     pieces, heard, said = pieces_of(text), _keys(text), _keys(prompted)
+    if not (heard and said) or _distance(heard, said)[1] > _FARTHEST:  # it is not this speech
+        return text
     for is_same, was, now in reversed(list(stretches(heard, said))):
         limit = was.stop
         for key in reversed(() if is_same else said[now]):
