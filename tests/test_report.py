@@ -84,7 +84,7 @@ def test_names_models_terms_and_the_source_of_each_change(monkeypatch):
     html = page.html([])
     assert "kn5: &lt;my&gt;.arpa" in html
     assert '<bdi>kat</bdi> → <bdi>cat</bdi></th><td>1</td><td class="text">learnt spelling' in html
-    assert "a <del>kat</del> <ins>cat</ins><sup> learnt spelling </sup>" in html
+    assert "a <del>kat</del> <ins>cat</ins><sup>&nbsp;learnt spelling </sup>" in html
     assert '<th>own</th><td class="text">0.25</td><td>0.00</td><td>100.00</td>' in html
     assert "<code>own=0.25</code>" in html
 
