@@ -6,8 +6,7 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from lmspn.errors import LmspnError
-from lmspn.text.words import is_silent
-from rescoring.data.utterance import NBest, TimedWord
+from rescoring.data.utterance import NBest
 from rescoring.formats.fields import TOTALS, clean_id, parse_score
 from rescoring.formats.reading import File, Format
 from rescoring.formats.slf import unquoted
@@ -15,10 +14,8 @@ from rescoring.formats.slf import unquoted
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?\s*#!MLF!#")
 _NAME = re.compile(r'"([^"]+)"|(\S+\.(?:lab|rec))')
 _LABEL = re.compile(
-    r"(?:(?P<start>\d+)\s+(?:(?P<end>\d+)\s+)?)?(?P<label>\S+)"
-    r"(?:\s+(?P<score>-?\d[\d.e+-]*))?(?:\s+(?P<word>\S+).*)?"
+    r"(?:\d+\s+){,2}(?P<label>\S+)(?:\s+(?P<score>-?\d[\d.e+-]*))?(?:\s+(?P<word>\S+).*)?"
 )
-_TICKS = 1e7  # in a second
 
 
 def _read(file: File) -> Iterator[NBest]:
@@ -50,25 +47,10 @@ def _read(file: File) -> Iterator[NBest]:
 def _list_of(id: str, alternatives: list[list[re.Match[str]]], place: str) -> NBest:
     """Where the labels are phones, each word stands beside its first phone."""
     level = "word" if any(row["word"] for rows in alternatives for row in rows) else "label"
-    nbest = NBest.of(
-        id,
-        replace(TOTALS, is_transcript=len(alternatives) == 1),
-        (
-            (
-                [unquoted(row[level]) for row in rows if row[level]],
-                sum(parse_score(row["score"] or 0, place) for row in rows),
-                0.0,
-            )
-            for rows in alternatives
-        ),
-    )
-    if level == "word" or not all(row["end"] for row in alternatives[0]):
-        return nbest
-    timed = (
-        TimedWord(unquoted(row["label"]), int(row["start"]) / _TICKS, int(row["end"]) / _TICKS)
-        for row in alternatives[0]
-    )
-    return replace(nbest, timed=[word for word in timed if not is_silent(word.word)])
+    texts = ([unquoted(row[level]) for row in rows if row[level]] for rows in alternatives)
+    scores = (sum(parse_score(row["score"] or 0, place) for row in rows) for rows in alternatives)
+    source = replace(TOTALS, is_transcript=len(alternatives) == 1)
+    return NBest.of(id, source, zip(texts, scores, [0.0] * len(alternatives), strict=True))
 
 
 FORMAT = Format("mlf", _read, is_signed=_SIGNATURE.match)
