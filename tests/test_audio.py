@@ -148,6 +148,7 @@ def test_bad_audio_is_refused_before_a_model_is_loaded():
     with pytest.raises(LmspnError, match=r"bad\.mp3: unreadable"):
         next(Decoder("no model").decode([good, bad]))
     assert "has good and bad" in refusal("rescore", good, bad, "-o", "one.srt")
+    assert "is a folder" in refusal("rescore", good, "--asr-model", "no model", "-o", "out/")
     assert "names.txt" in refusal("decode", good, "--model", "no model", "--boost", "names.txt")
 
 
@@ -217,6 +218,19 @@ def test_scores_are_the_sums_of_teacher_forcing(name):
             logits = network(encoder_outputs=audio, decoder_input_ids=ids[:, :-1]).logits[0]
             logprobs = logits.log_softmax(1).gather(1, ids[0, 1:, None])[len(prompt) - 1 :]
             assert beam.score == pytest.approx(float(logprobs.sum()), rel=0.1)  # in 8 bits
+
+
+@needs_speech
+def test_a_segment_whose_text_has_no_room_is_halved():
+    whisper = Whisper(hub_model("openai/whisper-tiny"), 1, "en")
+    whisper._network._positions = 18
+    parts = list(
+        whisper.transcribe(write_wav("u.wav", np.append(samples_of(CLIP), samples_of(CARD))))
+    )
+    assert len(parts) == 2 and parts[1].segment.start == len(parts[0].segment.samples) / RATE
+    assert (
+        "He might even" in parts[0].beams[0].text and "of clubs" in parts[1].beams[0].text.lower()
+    )
 
 
 @needs_speech

@@ -66,24 +66,16 @@ class Decoder:
         with _progress(sum(seconds.values())) as progress:
             for number, group in groupby(found, itemgetter(0)):
                 name, parts = names[number], []
-                for _, (segment, language, beams) in group:
-                    end = segment.start + len(segment.samples) / whisper.rate
-                    progress.update(end - segment.start)
-                    parts.append(
-                        (
-                            Place(name, None, segment.start, end, as_text(files[name])),
-                            language,
-                            beams,
-                        )
-                    )
-                languages[parts[-1][1] or "silent"] += 1
-                ids = segment_ids(name, len(parts), files)
-                for id, (place, language, beams) in zip(ids, parts, strict=True):
+                for _, part in group:
+                    progress.update(duration := len(part.segment.samples) / whisper.rate)
+                    parts.append((part.segment.start, duration, part.language, part.beams))
+                ids, audio = segment_ids(name, len(parts), files), as_text(files[name])
+                for id, (start, duration, language, beams) in zip(ids, parts, strict=True):
                     rows = [(beam.text.split(), round(beam.score, 4), 0.0) for beam in beams]
-                    utterance = replace(
-                        NBest.of(id, _SOURCE, rows), place=place, timed=beams[0].timed
-                    )
-                    yield Decoded(utterance, language)
+                    place = Place(name, None, start, start + duration, audio)
+                    nbest = replace(NBest.of(id, _SOURCE, rows), place=place, timed=beams[0].timed)
+                    yield Decoded(nbest, language)
+                languages[language or "silent"] += 1
         if not self.language:
             counts = (f"{code} {count}" for code, count in languages.most_common())
             log.info("files by language: %s", ", ".join(counts))

@@ -111,10 +111,7 @@ class Whisper:
                     heard, guess = self._network.hear(segment.samples), language
                     if not language:  # the first speech decides, not a jingle before it
                         guess, no_speech = self._network.detect(heard)
-                        is_speech = no_speech < _NO_SPEECH and not is_steady(
-                            heard.samples, self.rate
-                        )
-                        language = guess if is_speech else ""
+                        language = "" if any(self._signs_of_silence(heard, no_speech)) else guess
                     heard = heard._replace(language=guess)
                 yield number, Transcribed(segment, language, [_SILENCE]), heard
 
@@ -134,10 +131,8 @@ class Whisper:
             # Whisper is caught in a loop, or has no room for the text. Either loses what follows.
             quarter = len(samples) // 4
             cut = quarter + quietest(samples[quarter:-quarter], self.rate)
-            for half in (
-                Segment(start, samples[:cut]),
-                Segment(start + cut / self.rate, samples[cut:]),
-            ):
+            for first, stop in (0, cut), (cut, None):
+                half = Segment(start + first / self.rate, samples[first:stop])
                 own = network.hear(half.samples)._replace(language=heard.language)
                 [again] = network.search([own], self._width)
                 yield from self._finished(silent._replace(segment=half), own, *again, hints)
@@ -158,8 +153,11 @@ class Whisper:
         prompted = listed(found)[0].text
         return _distinct(b._replace(text=with_entries(b.text, prompted, entries)) for b in beams)
 
+    def _signs_of_silence(self, heard: Heard, no_speech: float) -> list[bool]:
+        return [no_speech > _NO_SPEECH, is_steady(heard.samples, self.rate)]
+
     def _is_silence(self, heard: Heard, best: Beam, no_speech: float) -> bool:
         """Whisper hears words in anything. Speech shows each sign at times, so it takes two."""
-        signs = [no_speech > _NO_SPEECH, is_steady(heard.samples, self.rate)]
+        signs = self._signs_of_silence(heard, no_speech)
         is_sparse = len(best.tokens) < len(heard.samples) / self.rate  # under a token a second
         return all(signs) or (any(signs) and (is_sparse or _mean(best) < _UNSURE))

@@ -1,6 +1,7 @@
 """Chooses the output's format, refuses what it cannot hold, and writes results as they come."""
 
 import os
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -33,30 +34,30 @@ __all__ = ["FORMATS", "LATTICE_NBEST", "Output", "chosen_words", "writing"]
 
 FORMATS = tuple(WRITERS)
 
-_UNSAFE_IN_NAMES = {ord(c): f"%{ord(c):02X}" for c in '/\\:*?"<>|' + "".join(map(chr, range(32)))}
+_UNSAFE_IN_NAMES = re.compile(r'^\.|[/\\:*?"<>|\0-\x1f]')
 
 
 class _Document:
     """One file's content. Parts wait for the last result, as they are sorted."""
 
     def __init__(self) -> None:
-        self.ready: list[bytes] = []
+        self._ready: list[bytes] = []
         self._header, self._numbers = "", count(1)
         self._parts: list[Part] = []
 
     def add(self, writer: Row, result: Rescored, options: Options) -> None:
         if (header := writer.header(result)) != self._header:
             self._header = header
-            self.ready.append(header.encode())
+            self._ready.append(header.encode())
         if writer.parts:
             self._parts += writer.parts(result, options)
         if writer.chunk:
             chunk = writer.chunk(result, options)
-            self.ready.append(chunk.encode() if isinstance(chunk, str) else chunk)
+            self._ready.append(chunk.encode() if isinstance(chunk, str) else chunk)
 
     def write(self, file: IO[bytes], with_parts: bool) -> None:
-        file.write(b"".join(self.ready))
-        self.ready.clear()
+        file.write(b"".join(self._ready))
+        self._ready.clear()
         if with_parts:
             for _, text, is_numbered in sorted(self._parts, key=attrgetter("key")):
                 file.write((f"{next(self._numbers)}\n{text}" if is_numbered else text).encode())
@@ -66,19 +67,27 @@ class _Document:
 class Output:
     """Made by `writing`. `format` is None until the first utterance, if that has to decide."""
 
-    def __init__(self, path: PathLike, format: str | None, options: Options, stack: ExitStack):
+    def __init__(
+        self,
+        path: PathLike,
+        format: str | None,
+        options: Options,
+        audio: list[PathLike],
+        stack: ExitStack,
+    ):
         self._path, self._options, self._stack = os.fspath(path), options, stack
         self._notes = Notes()
         self._file: IO[bytes] | None = None
         self._documents = defaultdict[str, _Document](_Document)  # by the name of their file
         self._recordings: dict[str, str] = {}  # by that name in one case
-        self.format = (
-            format
-            or _by_suffix(self._path)
-            or ("nbest" if options.nbest and not options.mbr else None)
-        )
+        wants_lists = options.nbest and not options.mbr
+        self.format = format or _by_suffix(self._path) or ("nbest" if wants_lists else None)
+        self.format = self.format or ("text" if audio else None)
         if self.format:
             self._check_format()
+        if self._writer.is_of_one_recording:  # refused now, not after the long work of decoding
+            for recording in recordings(audio):
+                self._name_for(recording)
 
     @property
     def _writer(self) -> Row:
@@ -106,16 +115,14 @@ class Output:
                 "--output-format srt or vtt."
             )
 
-    def expect(self, recording: str) -> str:
+    def _name_for(self, recording: str) -> str:
         """The name of the file that will hold a recording. Refuses it if there can be none."""
         if not self._writer.is_of_one_recording:
             return self._path
         name = self._path
         if self._is_folder:
-            stem = recording.translate(_UNSAFE_IN_NAMES)
-            name = os.path.join(
-                name, f"{'%2E' + stem[1:] if stem[0] == '.' else stem}.{self.format}"
-            )
+            stem = _UNSAFE_IN_NAMES.sub(lambda match: f"%{ord(match[0]):02X}", recording)
+            name = os.path.join(name, f"{stem}.{self.format}")
         if (other := self._recordings.setdefault(name.casefold(), recording)) == recording:
             return name
         if self._is_folder:
@@ -149,7 +156,7 @@ class Output:
                 "after lattice-align-words and with the model's --frame-shift",
                 utterance.id,
             )
-        return self.expect(recording_of(utterance))
+        return self._name_for(recording_of(utterance))
 
     def _default(self, utterance: Utterance) -> str:
         if (cue := cue_of(utterance)) and (self._path == "-" or _names_a_folder(self._path)):
@@ -210,10 +217,7 @@ def writing(
     With no `format`, the path's suffix chooses it, or else the kind of input.
     """
     with ExitStack() as stack:
-        output = Output(path, format, Options(mbr, nbest, symbols), stack)
-        # Audio's names are known before the long work of decoding it.
-        if WRITERS[output.format or "text"].is_of_one_recording:
-            for recording in recordings(filter(holds_audio, inputs)):
-                output.expect(recording)
+        audio = list(filter(holds_audio, inputs))
+        output = Output(path, format, Options(mbr, nbest, symbols), audio, stack)
         yield output
         output.finish()

@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from lmspn.errors import LmspnError
-from lmspn.text.words import units
+from lmspn.text.words import spoken, units
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.utterance import Utterance
 from rescoring.formats import kaldi_write, plain
@@ -92,8 +92,9 @@ def _ctm(result: Rescored, options: Options) -> Iterable[Part]:
     recording, channel = recording_of(result.input), result.input.place.channel or "1"
     for word, begin, end, confidence in chosen_timed(result, options.mbr):
         if units(word):
-            line = f"{recording} {channel} {begin:.2f} {round(end, 2) - round(begin, 2):.2f} {word}"
-            yield Part((recording, channel, begin), f"{line} {confidence or 0:.2f}\n")
+            times = f"{begin:.2f} {round(end, 2) - round(begin, 2):.2f}"
+            line = f"{recording} {channel} {times} {spoken(word)} {confidence or 0:.2f}\n"
+            yield Part((recording, channel, begin), line)
 
 
 def _cues(kind: Kind, result: Rescored, options: Options) -> Iterable[Part]:
