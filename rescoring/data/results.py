@@ -88,7 +88,7 @@ class RescoredList:
         """Indices of the hypotheses, best first. Ties keep the input's order."""
         if self.keep_first_pass:
             return list(range(len(self.totals)))
-        return np.argsort(-self.totals, kind="stable").tolist()
+        return (-self.totals).argsort(kind="stable").tolist()
 
     def best(self) -> list[str]:
         return self.input.hypotheses[self.order[0]]

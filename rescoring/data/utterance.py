@@ -89,7 +89,7 @@ class NBest:
     ) -> "NBest":
         """From (words, acoustic, lm) rows."""
         texts, acoustic, lm = zip(*rows, strict=True)
-        hypotheses = [as_labels(words) for words in texts]
+        hypotheses = list(map(as_labels, texts))
         return cls(id, source, hypotheses, np.array(acoustic, float), np.array(lm, float))
 
     def as_ranked(self) -> "NBest":

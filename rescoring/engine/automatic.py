@@ -26,18 +26,19 @@ def column_of(model: str, companion: str) -> str:
 def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: Floats) -> Ranking:
     """`terms` and `lengths` are those of the recogniser's own hypotheses."""
     kind, default = nbest.source.first_pass, weighing.ranking(nbest.source)
-    posterior = np.exp(nbest.own_scores - nbest.own_scores.max())
-    posterior /= posterior.sum()
+    posterior = np.exp(nbest.own_scores - max(nbest.own_scores.tolist()))
+    posterior /= sum(posterior.tolist())
     words, fits, weights = float(posterior @ lengths), {}, {}
     for name in weighing.models:
         gain = float(posterior @ (terms[name] - terms[column_of(name, "baseline")]))
         fit = (gain - WORD_BONUS * words + _PRIOR_WORDS) / (words + _PRIOR_WORDS)
-        unknown = min(terms.get(column_of(name, "n_oov"), [0.0])) / (words + _PRIOR_WORDS)
+        counts = terms.get(column_of(name, "n_oov"))
+        unknown = 0.0 if counts is None else min(counts.tolist()) / (words + _PRIOR_WORDS)
         fits[name] = min(max(fit, 0.0), _BEST_FIT) * max(1 - (unknown / _MOST_UNKNOWN) ** 2, 0.0)
     shares = {name: default.weight(name) for name in weighing.models}
 
     # With no LM score, raw acoustic ones need a whole model, and any is better than none.
-    lacks_lm = kind is not FirstPass.GRAPH and not nbest.lm.any()
+    lacks_lm = kind is not FirstPass.GRAPH and not np.count_nonzero(nbest.lm)
     if kind in (FirstPass.TOTAL, FirstPass.VOTES) or (
         kind.has_lm and lacks_lm and default.unit == 1
     ):

@@ -43,7 +43,7 @@ class Run:
             )
 
     def results(self, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
-        summary = Summary(self.rescorer)
+        summary, self._scoring.is_reported = Summary(self.rescorer), True
         if self._context:
             found = (r for batch in self._context.batches(utterances) for r in self.step(*batch))
         else:

@@ -3,11 +3,11 @@
 import logging
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
 from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from lmspn.text.words import spoken
 from rescoring.candidates.widening import widen
 from rescoring.data.ranking import FORMULA_TERMS, Ranking, Terms
 from rescoring.data.results import RescoredLattice, RescoredList, Widened
@@ -18,7 +18,7 @@ from rescoring.terms.model import StateTerm
 from rescoring.terms.old_lm import OldLm
 from rescoring.terms.spelling import Coverage
 from rescoring.terms.term import Batch, Readers, Scope, Term
-from rescoring.terms.words import length_of
+from rescoring.terms.words import is_word, length_of
 
 if TYPE_CHECKING:
     from rescoring.engine.rescorer import Rescorer
@@ -35,6 +35,7 @@ class Scoring:
     def __init__(self, rescorer: "Rescorer", coverage: dict[str, Coverage]) -> None:
         self._rescorer, self._weighing, self._coverage = rescorer, rescorer.weighing, coverage
         self._said: set[str] = set()
+        self.is_reported = False  # so that coverage must be counted in full
 
     def terms_under(self, rankings: Iterable[Ranking]) -> dict[str, Term]:
         """Those that count, or that the output shows."""
@@ -44,14 +45,16 @@ class Scoring:
 
     def lists(self, lists: Sequence[NBest], readers: Sequence[Readers] = ()) -> list[RescoredList]:
         batch = Batch(lists, readers)
-        self._count(dict(zip(batch.labels, np.bincount(batch.label).tolist(), strict=True)))
+        counts = np.bincount(batch.label).tolist()
+        if self.is_reported or self._may_lack_most(batch.labels, counts):
+            self._count(dict(zip(batch.labels, counts, strict=True)))
         return self._scored(batch)
 
     def _scored(
         self, batch: Batch, scopes: Sequence[Scope] = tuple(Scope)[:-1]
     ) -> list[RescoredList]:
         rescorer, lists = self._rescorer, batch.lists
-        words = batch.sums(batch.at_positions(lambda label: bool(spoken(label))))
+        words = batch.sums(batch.at_positions(is_word))
         terms = Terms.of(batch.acoustic, batch.first_lm, words)
         if is_widened := isinstance(lists[0], Widened):
             terms |= Terms.joined([nbest.terms for nbest in cast(list[Widened], lists)])
@@ -63,7 +66,8 @@ class Scoring:
         wanted = {name: term for name, term in wanted.items() if term.scope in scopes}
         if is_automatic := rescorer.is_automatic and self._weighing.models and not is_widened:
             wanted |= rescorer.for_weighing
-            lengths = batch.sums(batch.at_positions(length_of))
+            is_spaced = "".join(batch.labels).isascii()
+            lengths = words if is_spaced else batch.sums(batch.at_positions(length_of))
         terms |= {name: term.of_lists(batch) for name, term in wanted.items()}
 
         tokens = batch.tokens.get(rescorer.mixture) if rescorer.mixture else None
@@ -173,6 +177,11 @@ class Scoring:
                 parts = np.split(term.of_lists(batch), np.cumsum(batch.counts)[:-1])
                 results = [r.with_term(name, part) for r, part in zip(results, parts, strict=True)]
         return results
+
+    def _may_lack_most(self, labels: list[str], counts: list[int]) -> bool:
+        """A quick bound, which spares a call that reports nothing the full count."""
+        spellers, third = self._rescorer.spellers.values(), sum(counts[1:]) / 3
+        return any(sum(compress(counts, map(s.is_oov, labels))) > third for s in spellers)
 
     def _count(self, label_counts: Mapping[str, int]) -> None:
         for name, speller in self._rescorer.spellers.items():

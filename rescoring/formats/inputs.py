@@ -136,10 +136,10 @@ def list_of(id: str, hypotheses: Hypotheses) -> NBest:
     where = f"utterance {id}: " if id else ""
     try:
         pairs = list(hypotheses)
-        if any(isinstance(pair, str | Mapping) for pair in pairs):
+        if any(isinstance(pair, (str, dict)) for pair in pairs):
             raise TypeError
         rows = [
-            (str.split(text), parse_score(score, f"{where}{text!r}"), 0.0)
+            (str.split(text), parse_score(score, where + text), 0.0)
             for text, score in pairs or [("", 0.0)]
         ]
     except (TypeError, ValueError):

@@ -20,22 +20,30 @@ class HeadStart(Term):
         return ranking.in_nats(1.0)
 
     def of_lists(self, batch: Batch) -> Floats:
-        key_of = dict(zip(batch.labels, map(bare, batch.labels), strict=True)).__getitem__
+        keys = list(map(bare, batch.labels))
+        is_plain = len(set(keys)) == len(keys) and all(keys[1:])  # no two labels are one word
         bonuses = []
         for nbest in batch.lists:
-            numbers: dict[str, int] = {}
-            texts = (" ".join(filter(None, map(key_of, words))) for words in nbest.hypotheses)
-            bonuses.append(_bonus(nbest, [numbers.setdefault(x, len(numbers)) for x in texts]))
+            texts = (
+                nbest.hypotheses
+                if is_plain
+                else (filter(None, map(bare, h)) for h in nbest.hypotheses)
+            )
+            bonuses.append(_bonus(nbest, list(map(" ".join, texts))))
         return np.concatenate(bonuses)
 
 
-def _bonus(nbest: NBest, group: list[int]) -> Floats:
-    """A group moves as one, so that a cased model can still choose within it."""
-    scores, bonus = nbest.own_scores, np.zeros(len(group))
-    if group[-1] < len(group) - 1 and nbest.has_scores:
+def _bonus(nbest: NBest, texts: list[str]) -> Floats:
+    """Those with one text move together, so that a cased model can still choose among them."""
+    scores, bonus = nbest.own_scores, np.zeros(len(texts))
+    choice = top = int(scores.argmax())
+    if len(set(texts)) < len(texts) and nbest.has_scores:
+        numbers: dict[str, int] = {}
+        group = [numbers.setdefault(text, len(numbers)) for text in texts]
         best = np.full(len(group), -np.inf)
         np.maximum.at(best, group, scores)
         bonus = np.log(np.bincount(group, np.exp(scores - best[group]))[group])
-    choice = 0 if nbest.source.keep_order else scores.argmax()
-    bonus[choice] = (scores + bonus).max() + _LEAD - scores[choice]
+        top = int((scores + bonus).argmax())
+    choice = 0 if nbest.source.keep_order else choice
+    bonus[choice] = scores[top] + bonus[top] + _LEAD - scores[choice]
     return bonus

@@ -33,23 +33,21 @@ class StateTerm(Term):
 
     def __init__(self, model: Mixture, spell: Callable[[str], Sequence[str]]) -> None:
         self.model, self.spell = model, spell
+        # Nats off a word in another case than the model's, in an utterance that has both cases.
+        self.case_cost: Callable[[str], float] = lambda _: 0.0
 
     def tokens_of(self, words: Sequence[str]) -> list[str]:
         return list(chain.from_iterable(map(self.spell, words)))
-
-    def case_cost(self, label: str) -> float:
-        """Nats off a word in another case than the model's, in an utterance that has both cases."""
-        return 0.0
 
     def token_scores(self, batch: Batch) -> TokenScores:
         if self in batch.tokens:
             return batch.tokens[self]
         sentences, lengths, readers = batch.hypotheses, batch.lengths, None
-        spellings = [self.spell(label) for label in batch.labels[1:]]
-        if any(len(tokens) != 1 for tokens in spellings):
+        spellings = list(map(self.spell, batch.labels[1:]))
+        if set(map(len, spellings)) - {1}:
             sentences = list(map(self.tokens_of, sentences))
             lengths = np.array([len(tokens) + 1 for tokens in sentences])
-        elif (tokens := [token for [token] in spellings]) != batch.labels[1:]:
+        elif (tokens := list(chain.from_iterable(spellings))) != batch.labels[1:]:
             token_of = dict(zip(batch.labels[1:], tokens, strict=True)).__getitem__
             sentences = [list(map(token_of, words)) for words in sentences]
         if batch.readers and self in batch.readers[0]:
@@ -133,7 +131,7 @@ class ModelTerm(StateTerm):
         self.speller = Speller(mixture)
         super().__init__(in_own_conventions(mixture), self.speller.tokens)
         self.spellers = {name: Speller(part) for name, part in mixture.models.items()}
-        self._case_cost = lru_cache(maxsize=1 << 18)(
+        self.case_cost = lru_cache(maxsize=1 << 18)(
             lambda label: max(speller.case_cost(label) for speller in self.spellers.values())
         )
         self.frequency = WordTerm(self._frequencies)
@@ -144,9 +142,6 @@ class ModelTerm(StateTerm):
 
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mixture,)
-
-    def case_cost(self, label: str) -> float:
-        return self._case_cost(label)
 
     def fingerprints(self, probes: Sequence[str]) -> dict[str, Floats]:
         """Each model's score of each text."""

@@ -33,8 +33,9 @@ class Batch:
         self.counts = np.array([len(nbest.hypotheses) for nbest in self.lists])
         self.acoustic = np.concatenate([nbest.acoustic for nbest in self.lists])
         self.first_lm = np.concatenate([nbest.lm for nbest in self.lists])
-        impossible = self.first_lm == -np.inf  # moved, so that no infinity is ever subtracted
-        self.acoustic[impossible], self.first_lm[impossible] = -np.inf, 0
+        if np.count_nonzero(self.first_lm):
+            impossible = self.first_lm == -np.inf  # moved, so that no infinity is ever subtracted
+            self.acoustic[impossible], self.first_lm[impossible] = -np.inf, 0
         # The distinct labels, `</s>` first; each position's; the positions of each hypothesis.
         self.labels, self.label, self.lengths = index_sentences(self.hypotheses)
         self._firsts = starts_of(self.lengths)

@@ -3,11 +3,12 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache
+from itertools import filterfalse
 
 import numpy as np
 
 from lmspn.arrays import Floats
-from lmspn.text.words import spoken, units
+from lmspn.text.words import UNSPACED, spoken
 from rescoring.data.results import RescoredLattice
 from rescoring.terms.spelling import Speller
 from rescoring.terms.term import Batch, Scope, Term
@@ -20,9 +21,14 @@ _REMEMBERED = 1 << 18  # labels
 
 
 @lru_cache(maxsize=_REMEMBERED)
+def is_word(label: str) -> bool:
+    return bool(spoken(label))
+
+
+@lru_cache(maxsize=_REMEMBERED)
 def length_of(label: str) -> int:
     """In words; in a script without spaces, each character is one."""
-    return len(units(label))
+    return is_word(label) and (len(UNSPACED.findall(label)) or 1)
 
 
 class WordTerm(Term):
@@ -33,7 +39,7 @@ class WordTerm(Term):
 
     @classmethod
     def each(cls, value_of: Callable[[str], float]) -> "WordTerm":
-        return cls(lambda labels: np.array([value_of(label) for label in labels], float))
+        return cls(lambda labels: np.fromiter(map(value_of, labels), float, len(labels)))
 
     def of_lists(self, batch: Batch) -> Floats:
         return batch.sums(self.of_labels(batch.labels)[batch.label])
@@ -65,10 +71,10 @@ def baseline(frequency: WordTerm, speller: Speller) -> WordTerm:
     def of_labels(labels: Sequence[str]) -> Floats:
         nonlocal known
         own = known = known if len(known) < _REMEMBERED else {}  # another thread may replace it
-        if new := [label for label in labels if label not in own]:
+        if new := list(filterfalse(own.__contains__, labels)):
             values = frequency.of_labels(new) + _UNKNOWN_LETTER * letters.of_labels(new)
             values -= WORD_BONUS * np.array(list(map(length_of, new)))
             own.update(zip(new, values.tolist(), strict=True))
-        return np.array([own[label] for label in labels])
+        return np.fromiter(map(own.__getitem__, labels), float, len(labels))
 
     return WordTerm(of_labels)
