@@ -3,6 +3,7 @@
 import itertools
 import math
 import random
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -260,3 +261,14 @@ def test_samples_follow_the_distribution(spns):
     expected = math.exp(score_sentences(model, [["a", "cat"]])[1])
     share = np.mean([model.sample(["a"], random) == "cat" for _ in range(400)])
     assert share == pytest.approx(expected, abs=4 * math.sqrt(expected / 400))
+
+
+def test_the_table_of_tokens_may_fill_up_while_threads_share_it(monkeypatch):
+    monkeypatch.setattr("lmspn.networks.lookup._MAX_VALUES", 500 * 3 * 16)  # 500 rows
+    words = [f"w{number}" for number in range(300)]
+    network = lmspn.load(random_model("m.pt", "deep", words)).models["spn"].network
+    batches = torch.randint(302, (8, 400, 4), generator=torch.Generator().manual_seed(0))
+    with ThreadPoolExecutor(4) as pool:
+        for windows, found in zip(batches, pool.map(network.encode, batches), strict=True):
+            direct = torch.cat([network.encode(few) for few in windows.split(100)])
+            torch.testing.assert_close(found, direct, rtol=0, atol=1e-4)

@@ -1,19 +1,17 @@
 """The deep SPN: sum-product blocks over a window, under a two-level output."""
 
-from collections.abc import Iterator
 from itertools import islice
 
 import torch
 from torch import Tensor, nn
 
 from lmspn.networks.frozen import Freezing
+from lmspn.networks.lookup import Lookup
 from lmspn.networks.network import Network
 from lmspn.networks.output import ClassOutput
 
 _EPSILON = 1e-5
-_MAX_TABLE_ROWS = 16_000  # 74 MB at the default width
 _MIN_LOOKUP_ROWS = 256
-_CACHED_ROWS = 1024  # of activations, which then stay in a CPU's cache
 
 
 def normalise(values: Tensor) -> Tensor:
@@ -51,15 +49,14 @@ class DeepSPN(Freezing, Network):
         self.projection = nn.Linear(hidden, embedding)
 
     def encode(self, windows: Tensor) -> Tensor:
-        # A GPU would wait to count the distinct tokens, and a few windows do not repay it.
+        # A GPU would wait to count the new tokens, and a few windows do not repay it.
         if self.training or not windows.is_cpu or len(windows) < _MIN_LOOKUP_ROWS:
             return self._above(self.sum_window(windows), first_block=0)
-        columns = [tokens.unique(return_inverse=True) for tokens in windows.T]
-        if sum(len(distinct) for distinct, _ in columns) > min(2 * len(windows), _MAX_TABLE_ROWS):
-            parts = (self._above(self.sum_window(part), 0) for part in windows.split(_CACHED_ROWS))
-        else:
-            parts = (self._above(part, 1) for part in self._first_block_by_lookup(columns))
-        return torch.cat(list(parts))
+        lookup = self._frozen = self._frozen or Lookup(
+            self.window, self.blocks[0], self.context, self.vocabulary_size, _EPSILON
+        )
+        parts = lookup.first_block(windows, self.output.embed)
+        return torch.cat([self._above(part, first_block=1) for part in parts])
 
     def _above(self, hidden: Tensor, first_block: int) -> Tensor:
         for block in islice(self.blocks, first_block, None):
@@ -91,40 +88,9 @@ class DeepSPN(Freezing, Network):
         vectors = self.output.embed(windows, tied=True)
         if self.training and self.config["word_dropout"] + self.config["input_dropout"]:
             words = self._dropout_mask(vectors[..., :1], self.config["word_dropout"])
-            vectors = vectors * self._dropout_mask(vectors, self.config["input_dropout"]).mul_(
-                words
-            )
+            inputs = self._dropout_mask(vectors, self.config["input_dropout"])
+            vectors = vectors * inputs.mul_(words)
         return self.window.forward(vectors.flatten(-2))
-
-    @torch.no_grad()
-    def _first_block_by_lookup(self, columns: list[tuple[Tensor, Tensor]]) -> Iterator[Tensor]:
-        """The same values, with one matrix product for each distinct token at each position.
-
-        `columns` has each position's distinct tokens, and each window's index among them.
-        Centring is linear, so the window's sums and the block's are both sums over positions;
-        only the division by the deviation is not. A lattice's windows share most of their tokens.
-        """
-        weights, bias = self._frozen = self._frozen or self._fold()
-        tables, rows, size = [], [], 0
-        for position, (distinct, row) in enumerate(columns):
-            tables.append(torch.addmm(bias, self.output.embed(distinct), weights[position]))
-            rows.append(row + size)
-            size += len(distinct)
-        table = torch.cat(tables)
-        left_bias, right_bias = self.blocks[0].get_parameter("bias").chunk(2)
-        for part in torch.stack(rows, 1).split(_CACHED_ROWS):
-            hidden, left, right = nn.functional.embedding_bag(part, table, mode="sum").chunk(3, 1)
-            variance = torch.linalg.vector_norm(hidden, dim=1, keepdim=True) ** 2 / hidden.shape[1]
-            scale = (variance + _EPSILON).rsqrt()
-            left = torch.addcmul(left_bias, left, scale)
-            yield torch.addcmul(hidden, left, torch.addcmul(right_bias, right, scale), out=left)
-
-    def _fold(self) -> tuple[Tensor, Tensor]:
-        """Weights [context, embedding, 3 * hidden] and a bias, for the centred sums and factors."""
-        sums = torch.cat([self.window.weight.T, self.window.bias[None] / self.context])
-        sums = sums - sums.mean(1, keepdim=True)  # no later layer sees the mean
-        folded = torch.cat([sums, sums @ self.blocks[0].get_parameter("weight").T], 1)
-        return folded[:-1].view(self.context, self.config["embedding"], -1), folded[-1]
 
     def add_products(self, block: nn.Module, hidden: Tensor) -> Tensor:
         """The paper's M + M^2, with two different sums as the factors."""

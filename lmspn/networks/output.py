@@ -5,12 +5,13 @@ from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding, linear
+from torch.nn.functional import embedding, linear, pad
 
 from lmspn.networks.frozen import Freezing
 from lmspn.text.vocabulary import UNKNOWN_ID
 
 MAX_SHORTLIST = 200
+_NEVER = -1e30
 _LOOP_WEIGHTS = 30_000  # in a class; from here on, a CPU also trains faster by a loop than by tiles
 
 
@@ -25,7 +26,10 @@ def class_layout(vocabulary_size: int) -> tuple[int, int, int]:
 
 
 class _Tables(NamedTuple):
+    """For scoring, each sum is padded with children of no probability."""
+
     root: Tensor  # [shortlist + classes, width]
+    root_bias: Tensor
     members: tuple[Tensor, ...]  # [class_size, width] for each class
     member_bias: Tensor  # [classes, class_size], ruling out the last class's empty slots
 
@@ -58,12 +62,19 @@ class ClassOutput(Freezing):
             return self._frozen
         slots = torch.arange(len(self.class_bias), device=self.class_bias.device)
         empty = slots >= self.vocabulary_size - self.shortlist
-        tables = _Tables(
-            torch.cat([self.root_tokens, self.root_classes]),
-            self.class_tokens.split(self.class_size),
-            self.class_bias.masked_fill(empty, -1e30).view(self.classes, -1),
+        root, root_bias = torch.cat([self.root_tokens, self.root_classes]), self.root_bias
+        member_bias = self.class_bias.masked_fill(empty, _NEVER).view(self.classes, -1)
+        if self.training or root.requires_grad:
+            return _Tables(root, root_bias, self.class_tokens.split(self.class_size), member_bias)
+        # A CPU multiplies a quarter faster in whole vectors, and with the weights in columns.
+        more, spare = -len(root) % 16, -self.class_size % 8
+        members = pad(self.class_tokens.view(self.classes, self.class_size, -1).mT, (0, spare))
+        tables = self._frozen = _Tables(
+            pad(root, (0, 0, 0, more)),
+            pad(root_bias, (0, more), value=_NEVER),
+            members.contiguous().mT.unbind(),
+            pad(member_bias, (0, spare), value=_NEVER),
         )
-        self._frozen = None if self.training or tables.root.requires_grad else tables
         return tables
 
     def embed(self, tokens: Tensor, *, tied: bool = False) -> Tensor:
@@ -108,7 +119,9 @@ class ClassOutput(Freezing):
 
     def forward(self, features: Tensor, rows: Tensor, tokens: Tensor) -> Tensor:
         tables, (child, slot, in_class) = self._tables(), self._places(tokens)
-        logprob = linear(features, tables.root, self.root_bias).float().log_softmax(1)[rows, child]
+        logprob = (
+            linear(features, tables.root, tables.root_bias).float().log_softmax(1)[rows, child]
+        )
         by_loop = not self.training or tables.members[0].numel() > _LOOP_WEIGHTS
         if by_loop and rows.is_cpu and len(queries := in_class.nonzero()[:, 0]):
             within = self._class_by_class(tables, features, rows[queries], slot[queries])
@@ -162,7 +175,7 @@ class ClassOutput(Freezing):
         ).clamp(max=self.classes - 1)
 
         logits = torch.baddbmm(
-            tables.member_bias[..., None].index_select(0, tile_class),
+            tables.member_bias[:, : self.class_size, None].index_select(0, tile_class),
             self.class_tokens.view(self.classes, self.class_size, -1).index_select(0, tile_class),
             features.index_select(0, packed_rows).view(tiles, tile, -1).transpose(1, 2),
         )  # [tiles, class_size, tile]
