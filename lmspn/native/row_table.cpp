@@ -6,6 +6,16 @@
 #include <stdexcept>
 #include <vector>
 
+// Only a hint, which every compiler for x86-64 spells alike.
+#if defined(__x86_64__) || defined(_M_X64)
+#include <xmmintrin.h>
+static void prefetch(const void* place) {
+  _mm_prefetch(static_cast<const char*>(place), _MM_HINT_T0);
+}
+#else
+static void prefetch(const void*) {}
+#endif
+
 namespace py = pybind11;
 using Ints = py::array_t<int32_t, py::array::c_style | py::array::forcecast>;
 
@@ -38,9 +48,7 @@ class RowTable {
     for (size_t i = 0; i < count; ++i) {
       if (2 * size_t(next_id) >= slots_.size()) grow();
       const size_t mask = slots_.size() - 1;
-#ifdef __GNUC__
-      if (i + 8 < count) __builtin_prefetch(&slots_[hashes[i + 8] & mask]);
-#endif
+      if (i + 8 < count) prefetch(&slots_[hashes[i + 8] & mask]);
       auto holds_row = [&](const Slot& slot) {
         if (slot.hash != hashes[i]) return false;
         for (size_t c = 0; c < width_; ++c)
