@@ -79,7 +79,7 @@ def textbook(lines, order, prune, discounts):
 def test_estimate_is_the_textbooks(seed):
     order, prune, lines = 3 + seed % 4, PRUNINGS[seed % 5], zipf_text(seed, 100)
     options = ["--order", order, "--prune", ",".join(map(str, prune))]
-    result = run("ngram", write("t.txt", "\n".join(lines)), "-o", "-", *options)
+    result = run("ngram", write("t.txt", "\n".join(lines)), "-o", "-", "-v", *options)
     said = [line.split()[-3:] for line in result.stderr.splitlines() if "D1=" in line]
     discounts = [[float(cell.split("=")[1]) for cell in row] for row in said]
     assert_same_model(entries(result.stdout), textbook(lines, order, prune, discounts), 2e-5)

@@ -5,6 +5,7 @@ import errno
 import gc
 import logging
 import os
+import re
 import signal
 import sys
 import tempfile
@@ -22,6 +23,8 @@ __all__ = ["INPUT", "MODEL", "MODELS", "Command", "Number", "Section", "device_o
 
 _OUTPUTS = ("output", "report")  # the parameters that name files to write
 _OPTIONS = Section("Options")
+# As in [0<=x<=1]. A refusal gives the range, so help need not.
+_RANGE = re.compile(r"(; )?([-+\de.]+<=?)?x[<>]=?[-+\de.]+(?=]$)")
 
 log = logging.getLogger(__name__)
 
@@ -52,6 +55,7 @@ class Command(click.Command):
         sections: dict[Section, list[tuple[str, str]]] = {_OPTIONS: []}
         for parameter in self.get_params(ctx):
             if isinstance(parameter, click.Option) and (row := parameter.get_help_record(ctx)):
+                row = row[0].removesuffix(" RANGE"), _RANGE.sub("", row[1]).removesuffix("[]")
                 sections.setdefault(getattr(parameter, "section", _OPTIONS), []).append(row)
         for section in sorted(sections, key=lambda section: section.last):
             with formatter.section(section.title):

@@ -19,7 +19,13 @@ _WHOLE = {name: click.IntRange(*limits) for name, limits in LIMITS.items()}
     "--valid", type=INPUT, help="Text that picks the best weights.  [default: held out of TEXT]"
 )
 @click.option("--resume", is_flag=True, help="Go on from OUTPUT.resume, if it exists.")
-@MODELS.option("--preset", type=click.Choice(list(PRESETS)), default="deep", show_default=True)
+@MODELS.option(
+    "--preset",
+    type=click.Choice(list(PRESETS)),
+    default="deep",
+    show_default=True,
+    help="quick is for a first try, and large for many millions of words.",
+)
 @MODELS.option("--context", type=_WHOLE["context"], help="Tokens of history in the window.")
 @MODELS.option(
     "--vocab-size", type=_WHOLE["vocab_size"], help="Keep the commonest words.  [default: all]"

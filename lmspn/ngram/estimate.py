@@ -76,6 +76,7 @@ def estimate(
             discounts = [_discounts(n, *level, report) for n, level in enumerate(levels, 1)]
             write = counts.write_binary if binary else counts.write_arpa
             write(file.write, words, unknown, discounts, report.progress)
+            report.say(f"a {order}-gram model with {sum(size for size, _ in levels):,} n-grams")
     except SpillError as error:
         raise no_room(error) from None
 
@@ -117,9 +118,7 @@ def _discounts(length: int, size: int, n: Sequence[int], report: Report) -> Sequ
         discounts = [k - (k + 1) * ratio * n[k + 1] / n[k] for k in (1, 2, 3)]
     if min(discounts) <= 0:
         discounts = [0.5, 1.0, 1.5]
-        report.say(
-            f"too little text to estimate the {length}-gram discounts; using 0.5, 1 and 1.5",
-            logging.WARNING,
-        )
-    report.say("{}-grams: {}, D1={:.6g} D2={:.6g} D3+={:.6g}".format(length, size, *discounts))
+        report.say(f"too little text to estimate the {length}-gram discounts", logging.DEBUG)
+    figures = "{}-grams: {}, D1={:.6g} D2={:.6g} D3+={:.6g}".format(length, size, *discounts)
+    report.say(figures, logging.DEBUG)
     return discounts
