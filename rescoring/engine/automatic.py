@@ -16,6 +16,7 @@ _PRIOR_WORDS = 15.0  # imagined ones, so that a short utterance does not sway it
 _BEST_FIT = 1.25  # a fit is a model's gain in nats a word; those imagined words gain 1
 _MOST_UNKNOWN = 0.12  # of the words, at which a model counts for nothing
 _TRUST = 0.375  # in the gain, at a fit of 1
+_USUAL_GAIN = 1.5  # of a word; votes are indifferent to length, so it would favour insertions
 _PRIOR_WORDS_OF_LEAD = 5.0  # for the old LM's lead over the new, in nats a word
 
 
@@ -46,6 +47,8 @@ def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: F
         for name, share in shares.items():
             weights[name] = share * most * fits[name] ** 2 * nbest.has_scores
             weights[column_of(name, "baseline")] = -weights[name]
+        if kind is FirstPass.VOTES and "word_penalty" not in weighing.given:
+            weights["word_penalty"] = _USUAL_GAIN * sum(weights[name] for name in shares)
         # The baseline has the frequency at -1. A weight given for it takes the place of that.
         weights["frequency"] = weights.get("new_lm", 0.0) * (
             weighing.given.get("frequency", -1) + 1

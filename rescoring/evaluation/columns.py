@@ -21,7 +21,7 @@ def stray_column(comparer: Comparer, sample: Sequence[tuple[list[str], list[str]
         if len(ends) >= _MIN_SAMPLE and 20 * at_once < len(ends) < 1.5 * further_in:
             return (
                 f"the {name} word of a reference, such as {sides[0][2][::step][0][:40]!r}, is "
-                "never heard. If it is a column of speakers or times, remove it, or name the "
-                "columns in a header."
+                "never heard. Name the columns in a header, as `id speaker text`; if it is a "
+                "word, the header is `id text`."
             )
     return None

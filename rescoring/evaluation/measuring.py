@@ -1,6 +1,5 @@
 """One system's transcripts against the references: what lmspn-wer prints."""
 
-import logging
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -12,15 +11,13 @@ from rescoring.data.alignment import naming
 from rescoring.data.utterance import Utterance
 from rescoring.evaluation import notation
 from rescoring.evaluation.alignment import Errors
-from rescoring.evaluation.columns import SAMPLE, stray_column
+from rescoring.evaluation.columns import SAMPLE
 from rescoring.evaluation.comparer import Comparer, Pair
 from rescoring.evaluation.matching import Match
 from rescoring.evaluation.scores import Comparison, Score
 from rescoring.evaluation.timeline import Timeline
 from rescoring.evaluation.transcripts import Transcripts, name_of, transcripts_of
 from rescoring.evaluation.wer import References
-
-log = logging.getLogger(__name__)
 
 
 class _Row(NamedTuple):
@@ -115,9 +112,7 @@ def measure(references: References, hypotheses: Transcripts) -> Measurement:
             for row in _rows(references, match, is_ctm):
                 rows.append(row)
                 errors.append(references.comparer.errors(row.reference, row.hypothesis))
-    # Not refused, as a recogniser that clips every utterance looks the same, and is to be measured.
-    if problem := stray_column(references.comparer, [row[2:] for row in rows[:SAMPLE]]):
-        log.warning("%s: %s", references.name, problem)
+    references.refuse_a_column([row[2:] for row in rows[:SAMPLE]])
     return Measurement(errors, references.rate_name, _rows=rows, _comparer=references.comparer)
 
 

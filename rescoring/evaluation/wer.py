@@ -62,6 +62,7 @@ class References:
         self.name = name_of(source, "references")
         given = list(transcripts_of(source, references=True))
         self.has_notation = any(own.source.format in notation.FORMATS for own in given)
+        self._may_hide_columns = any(own.source.format == "text" for own in given)
         self.matcher = Matcher(given, self.name)
         self.transcripts = {id: self.text(self.timeline([id])) for id in self.matcher.segments}
         labels = [t if isinstance(t, list) else t.labels for t in self.transcripts.values()]
@@ -108,7 +109,7 @@ class References:
                 elif len(sample) < SAMPLE:
                     sample.append((self.words(match.id, []), match.utterances[0].first_pass()))
                     if len(sample) == SAMPLE:
-                        self._refuse_a_column(sample)
+                        self.refuse_a_column(sample)
             head += run
             if has_matched := has_matched or bool(matches):
                 yield from head
@@ -119,11 +120,11 @@ class References:
             yield from self.matched(head, as_one)
         elif head:
             raise self._no_match("the input", head[0].id)
-        self._refuse_a_column(sample)
+        self.refuse_a_column(sample)
 
-    def _refuse_a_column(self, sample: Sequence[tuple[list[str], list[str]]]) -> None:
-        """Corrections would learn to write it into every transcript."""
-        if problem := stray_column(self.comparer, sample):
+    def refuse_a_column(self, sample: Sequence[tuple[list[str], list[str]]]) -> None:
+        """It would count as errors, and corrections would learn to write it everywhere."""
+        if self._may_hide_columns and (problem := stray_column(self.comparer, sample)):
             raise LmspnError(f"{self.name}: {problem}")
 
     def _share_out(self, match: Match) -> None:

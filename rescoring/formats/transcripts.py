@@ -14,6 +14,10 @@ _WHOLE_NUMBER = re.compile(r"(?!-)|-\d+( [^-]|$)")  # or a word; and no score fo
 _ID_LIKE = re.compile(r"\d|_|\w[./\\:]\w")
 
 
+class UnsureIdsError(LmspnError):
+    """Lines of words, whose first may or may not be an id."""
+
+
 def _count_ids(names: Iterable[str]) -> int:
     """How many distinct ones are unlike a sentence's word."""
     return len(set(filter(_ID_LIKE.search, names)))
@@ -39,7 +43,7 @@ def _is_text(file: File) -> bool:
     if _are_scored(rows) or 2 * numbers >= len(rows):
         return False
     if 2 * _count_ids(row[0] for row in rows) <= len(rows):
-        raise LmspnError(
+        raise UnsureIdsError(
             f"{file.path}: these lines have no scores, and may have no ids. If each is `id words`, "
             "give --format text."
         )

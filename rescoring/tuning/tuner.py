@@ -57,7 +57,8 @@ def tune(
     texts = References(references, cer, case_sensitive=case_sensitive)
     stored = WeightsFile.of(weights)
     if combine:
-        systems = cast(Sequence[Utterances], utterances)
+        given = cast(Sequence[Utterances], utterances)
+        systems = [list(own) if isinstance(own, Iterator) else own for own in given]  # read twice
         stored = replace(stored, combination=learn_combination(systems, texts))
         utterances = combined(*systems, weights=stored.combination)
     heard = list(texts.matched(utterances_of(cast(Utterances, utterances))))
