@@ -114,6 +114,7 @@ def test_other_languages(language, written, spoken):
     [
         ("en", "It was due on 03/04/2019."),
         ("en", "It has 3,5 stars."),
+        ("en", "We saw 1 500 men."),
         ("en", "Der Preis stieg 1984 um 5 Prozent auf 200 Euro."),
         ("en", "Пришло 5."),
         ("en", "共有15人。"),
@@ -166,6 +167,7 @@ def test_case_and_digits_can_stay():
         "Ann paid $1,200.50 5% on the 21st at 3:05"
     ]
     assert prepared("Ann has 2.", "--keep-case") == ["Ann has two"]
+    assert prepared("1½ cups", "--keep-digits") == ["1 1/2 cups"]
 
 
 def test_wrapping_and_line_endings_change_nothing():

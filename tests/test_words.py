@@ -116,15 +116,12 @@ def test_a_cased_model_prefers_its_own_case():
 
 
 def test_lists_and_lattices_charge_the_same_for_case():
-    rescorer = rescoring.Rescorer(
-        model_of("guten Tag\nein Tag\n"), {"lm_scale": 1}, old_lm="removed"
-    )
-    lattice = "u\n0 1 Guten 0,0,\n1 2 tag, 0,0,\n1 2 Tag 0,1,\n2 0,0,\n\n"
-    [result] = rescorer.rescore(rescoring.read(write("a.lat", lattice)))
-    best, other = rescorer.rank([("Guten tag,", 0.0), ("Guten Tag", -1.0)])
-    assert result.nbest(1)[0].text == best.text == "Guten Tag"
-    assert best.score - other.score == pytest.approx(CASE_COST - 1)
-    assert result.nbest(1)[0].score == pytest.approx(best.score)
+    model, weights = model_of("guten Tag\nein Tag\n"), {"lm_scale": 1}
+    lattice = rescoring.read(write("a.lat", "u\n0 1 Guten 0,0,\n1 2 tag, 0,0,\n2 0,0,\n\n"))
+    [result] = rescoring.Rescorer(model, weights, old_lm="removed").rescore(lattice)
+    own, other = rescoring.Rescorer(model, weights).rank([("Guten tag,", 0), ("guten Tag", 0)])
+    assert own.score - other.score == pytest.approx(2 * CASE_COST)
+    assert result.nbest(1)[0].score == pytest.approx(other.score)
 
 
 @pytest.mark.parametrize(

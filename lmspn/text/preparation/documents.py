@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
-from itertools import chain, islice
+from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import IO, AnyStr
 
@@ -103,7 +103,13 @@ def _record_lines(records: Iterable[object]) -> Iterator[str]:
 
 
 def _jsonl_lines(file: IO[str]) -> Iterator[str]:
-    return _record_lines(map(json.loads, filter(str.strip, _each_line(file))))
+    def parsed(number: int, line: str) -> object:
+        try:
+            return json.loads(line) if line.strip() else ""
+        except ValueError:
+            raise ValueError(f"line {number} is not JSON, so the rest is not read") from None
+
+    return _record_lines(starmap(parsed, enumerate(_each_line(file), 1)))
 
 
 def _json_lines(text: str) -> Iterator[str]:

@@ -34,7 +34,8 @@ class EnglishForms:
             rf"""(?<!\bin[ ]) \b {_MONTH} [ ] (?P<the> the[ ] )?
                 {_DAYS} (?![,.:]\d|%)""": self._named_date,
             r"\b (\d{3}0 | [1-9]0) '?(?-i:s) \b": self._decade,
-            rf"(?<![\d/.,]) (\d+[ -]+)? (\d\d?)/(\d{{1,4}}) ({_ENDING}s?\b)? (?![\d/])": self._part,
+            rf"""(?<![\d/.,]) (\d+[ -]+)? (\d\d?) [/\u2044] (\d{{1,4}})
+                ({_ENDING}s?\b)? (?![\d/])""": self._part,
             r"(?<![\d:]) (2[0-4]|[01]?\d):([0-5]\d) (?![:\d]) (?=([ ]?[ap]\.?m\b)?)": self._time,
             r"([$€£]) (\d[\d,.]{0,20}) [-\u2013] \1? (?=\d)": lambda m: f"{m[2]} to {m[1]}",
             r"(?<=\d) [ ]? ([+=\u00d7]) [ ]? (?=\d)": self._operator,
@@ -95,9 +96,10 @@ class EnglishForms:
     def _part(self, match: re.Match[str]) -> str:
         whole, top, bottom, ending = match.groups()
         if f"{top}/{bottom}" in ("24/7", "9/11", "50/50", "20/20"):
-            return match[0].replace("/", " ")
+            return f"{whole or ''} {top} {bottom} "
         # Otherwise 3/7 may be a date or a score.
-        is_sure = ending or whole or match.string.startswith(" of ", match.end())
+        is_part_of = match.string.startswith(" of ", match.end())
+        is_sure = ending or whole or is_part_of or "/" not in match[0]
         if not 0 < int(top) < int(bottom) or not (is_sure or int(bottom) in (2, 3, 4, 8, 16, 32)):
             raise UnsureError
         part = _DENOMINATORS.get(bottom) or self._ordinal(bottom).removeprefix("one ")

@@ -37,7 +37,7 @@ _BLOCKS = (
     "p, div, h1, h2, h3, h4, h5, h6, li, dt, dd, td, th, caption, figcaption, blockquote, pre, hr, "
     "section, article, aside, header, footer, main, address, summary, button, label, br + br"
 )
-_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)\n.*?\n\1\n", re.DOTALL)
+_FRONT_MATTER = re.compile(r"\A(---|\+\+\+)[ \t]*\n.*?\n\1[ \t]*\n", re.DOTALL)
 _NO_TAG = re.compile(rf"<(?!{_TAG}|!--|https?:)", re.VERBOSE)
 
 _VTT_CUE = re.compile(r"^.*-->.*\n(?:.+\n)*", re.MULTILINE)
@@ -94,8 +94,9 @@ def subtitle_lines(text: str, kind: str) -> Iterator[str]:
     shown: list[str] = []
     end = 0
     for cue in SSAFile.from_string(text, kind, keep_html_tags=True).get_text_events():
-        lines = list(filter(None, map(str.strip, _NOT_SAID.sub("", cue.plaintext).split("\n"))))
+        said = without_unspoken(_NOT_SAID.sub("", cue.plaintext))
+        lines = [" ".join(words) for words in map(str.split, said.split("\n")) if words]
         most = min(len(lines), len(shown)) if cue.start <= end else 0
         repeated = next((n for n in range(most, 0, -1) if lines[:n] == shown[-n:]), 0)
-        yield from filter(None, (without_unspoken(line).strip() for line in lines[repeated:]))
+        yield from lines[repeated:]
         shown, end = lines, cue.end

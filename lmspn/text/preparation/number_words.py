@@ -49,7 +49,7 @@ class NumberWords:
                 "Give a code such as de or pt_BR, or --keep-digits."
             )
         self.whole = lru_cache(maxsize=1 << 14)(self._whole)
-        self.group, self.point = re.findall(r"\D", self._written("", 12345.5))
+        *_, self.group, self.point = [",", *re.findall(r"\D", self._written("", 1234567.5))]
         self.has_ordinal_stops = bool(_IN_CLDR.fullmatch(self._base)) and (
             _format("ordinal", self._locale).format({"n": 3}) == "3."
         )

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from functools import partial
 
 from lmspn.text.preparation.english import EnglishForms
 from lmspn.text.preparation.languages import LANGUAGES, ORDINAL_STOP, Language
@@ -17,9 +18,11 @@ _SCALE_WORDS = r"thousand|[mb]il[a-zõóö]*(?:on|ón|ões|ão|ard|oen)(?:e[ns]?
 _SCALE_LETTERS = {"k": "thousand", "m": "million", "b": "billion", "t": "trillion"}
 _UNSPACED = UNSPACED.pattern[1:-1]
 # Outside English: a range, time or score, or an ending that the language's row does not know.
-_UNSURE = rf"""\d (?: [ ]? [-\u2013~:/+=\u00d7] [ ]? \d | {ORDINAL_STOP}
+_UNSURE = rf"""\d (?: [ ]? [-\u2013~:/\u2044+=\u00d7] [ ]? \d | {ORDINAL_STOP}
     | ['-]? (?! {_UNSPACED} | [년월일원분초] ) [^\W\d] )"""
-_UNSURE_IN_ENGLISH = r"\d [:/] \d"
+_UNSURE_IN_ENGLISH = r"\d [:/\u2044] \d"
+# Where spaces are not the usual separator, 10 000 is one number, but 5 100 may be two.
+_MAYBE_GROUPED = r"(?<![\d.,])[1-9]\d{0,2}(?: [1-9]\d\d){1,4}(?!\d| 0\d\d)"
 _LIST = re.compile(r"(?<![\d,.])\d\d?(?:,\d\d?){2,20}(?![\d.]?\d|,\d)")
 
 
@@ -48,9 +51,8 @@ class NumberReader:
         ]
         self.has_ordinal_stops = words.has_ordinal_stops
         self._year = re.compile(self._language.year)
-        self._unsure = re.compile(
-            f"(?x:{_UNSURE_IN_ENGLISH if self._english else _UNSURE})|{self._language.unsure}"
-        )
+        unsure = [f"(?x:{_UNSURE_IN_ENGLISH if self._english else _UNSURE})", self._language.unsure]
+        self._unsure = re.compile("|".join(unsure + [_MAYBE_GROUPED] * (words.point == ".")))
         signs = {*words.signs, *self._names} - {"&"}
         sign = rf"(?: {_one_of(signs)} ) (?! (?<=[^\W\d])[^\W\d] )"
         prefix = _one_of(signs - {"°", "¢"} - (set() if base == "tr" else {"%"}))
@@ -58,14 +60,12 @@ class NumberReader:
         openers = re.escape("".join(sign[0] for sign in signs))
         point = re.escape(words.point)
         letters = "| (?:k|mn?|bn?|tn)" if self._english else ""
-        # A plain space may just as well part two numbers, where it is not the language's habit.
-        spaced = "" if words.point == "," else r"(?= (?:[ ]\d{3}){0,4} [ ]0\d\d (?!\d) )"
         self._number = re.compile(
             rf"""(?= [-\u2013\d.{openers}] )  # for speed
             (?P<minus> (?: (?<![^\s(]) | (?<={_UNSPACED}) ) [-\u2013] )?
             (?: (?P<before> (?<![a-zA-Z](?=[a-zA-Z])) (?:{prefix}) ) [ ]? (?P<debt> - )? )?
             (?P<whole> [1-9]\d{{0,2}} (?: [{groups}] \d{{3}} (?!\d) )+
-                | [1-9]\d{{0,2}} {spaced} (?: [ ] \d{{3}} (?!\d) )+
+                | [1-9]\d{{0,2}} (?: [ ] \d{{3}} (?!\d) )+
                 | [1-9]\d? (?:,\d\d){{1,6}} ,\d{{3}} (?!\d)  # lakhs and crores
                 | \d+ | (?<![^\s$(-]) (?=\.\d) )
             (?P<fractions> (?: {point} \d+ )* )
@@ -88,7 +88,7 @@ class NumberReader:
         if self._english:
             text = self._english(_LIST.sub(lambda match: match[0].replace(",", ", "), text))
         for pattern, rules in self._ordinals:
-            text = pattern.sub(lambda match, rules=rules: self._ordinal(match[1], rules), text)  # type: ignore[misc]
+            text = pattern.sub(partial(self._ordinal, rules), text)
         if self._unsure.search(text):
             raise UnsureError
         text = self._number.sub(lambda match: f" {self._read(match)} ", text)
@@ -96,10 +96,10 @@ class NumberReader:
             raise UnsureError  # a sign that was not read, as in "5 Mio. €"
         return text
 
-    def _ordinal(self, digits: str, rules: str) -> str:
-        if len(digits) > _MAX_DIGITS:
+    def _ordinal(self, rules: str, match: re.Match[str]) -> str:
+        if len(digits := match[1].replace(",", "")) > _MAX_DIGITS:
             raise UnsureError
-        return f" {self._words.whole(digits.replace(',', ''), rules)} "
+        return f" {self._words.whole(digits, rules)} "
 
     def _read(self, match: re.Match[str]) -> str:
         whole, words = re.sub(r"\D", "", match["whole"]), self._words

@@ -27,6 +27,7 @@ _SPLIT_AT_ONCE = 4000  # characters; sentencex takes quadratic time
 _CONTEXT = 200  # characters before a short sentence that help to tell its language
 _MIN_WORDS_TO_TELL = 6
 _DAMAGED = "\ufffd"
+_ARABIC_SIGNS = {"\u066a": "%", "\u066b": ".", "\u066c": ","}
 _FOREIGN = "a number in another language"
 
 # sentencex never splits inside quotes or brackets, where a speaker does.
@@ -52,18 +53,14 @@ def _plain(character: str) -> str:
         return "'"
     if category in ("Pi", "Pf") or character == "\u201e":
         return '"'
-    if character.isspace() or (category == "Cc" and character != "\x1b"):
+    if character.isspace() or category == "Cc":
         return " "
     if category == "Nd":
         return str(int(character))
     plain = unicodedata.normalize("NFKC", character)
     if category == "No":  # a fraction, or a superscript that would join the number before it
-        return " " + plain.replace("\u2044", "/") + "th " if plain[1:2] == "\u2044" else ""
-    return (
-        plain
-        if "°" in plain
-        else {"\u066a": "%", "\u066b": ".", "\u066c": ","}.get(plain, character)
-    )
+        return f" {plain}" if "\u2044" in plain else ""
+    return plain if "°" in plain else _ARABIC_SIGNS.get(character, character)
 
 
 def _in_word(character: str) -> str:
@@ -157,7 +154,7 @@ class Preparer:
         if _DAMAGED in sentence:
             return self._leave_out(sentence, "damaged characters")
         if self._numbers is None:
-            return sentence
+            return sentence.replace("\u2044", "/")
         is_english = self._language == "en" and re.search(r"\d", sentence)
         if is_english and (code := self._language_of(sentence)) != "en":
             self._languages[code] += 1
