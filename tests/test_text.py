@@ -58,7 +58,7 @@ def prepared(text, *options):
         ("March 14-16", "march fourteenth to sixteenth"),
         ("1/3rd, 2/3rds, \u2155, 24/7", "a third two thirds a fifth twenty four seven"),
         ("10 000 or $5-10 million", "ten thousand or five to ten million dollars"),
-        ("if a<b and c>d, 2+2=4", "if a b and c d two plus two equals four"),
+        ("if a<b and c>d", "if a b and c d"),
         ("Well, I\u202f.\u202f.\u202f. I do not.", "well i i do not"),
         ("[MUSIC PLAYING] <|en|>Hi<|0.00|>there<sos/eos> (and you)", "hi there and you"),
         ("[00:00.000 --> 00:03.000] See data:image/png;base64,iVBORw0K 1st", "see first"),

@@ -34,7 +34,6 @@ _FILLER = re.compile(
     DESCRIPTION.flags,
 )
 _VARIANT = re.compile(r"(?<=.)\(\d+\)$")
-_MAY_BE_SPECIAL = re.compile(r"[<\[(*]|!\w")
 
 # Punctuation to Unicode, but read aloud; and symbols to Unicode, but never read.
 _SPOKEN_MARKS = "#%&@§\u066a\u2030\u2031\uff03\uff05\uff06\uff20"
@@ -76,13 +75,19 @@ def spoken(label: str) -> str | None:
     return word.strip() if word.strip("♩♪♫♬") else None
 
 
+def _may_be_special(text: str) -> bool:
+    return (
+        "[" in text or "(" in text or "*" in text or "!" in text or "<" in text.replace(UNKNOWN, "")
+    )
+
+
 def as_labels(words: Sequence[str]) -> list[str]:
     """A transcript without its control tokens and silent labels, and otherwise as it was.
 
     A description such as `[MUSIC PLAYING]` becomes one label, which is then a filler.
     """
     text = " ".join(words)
-    if not _MAY_BE_SPECIAL.search(text):
+    if not _may_be_special(text):
         return list(words)
     text = DESCRIPTION.sub(lambda match: match[0].replace(" ", "\0"), CONTROL.sub(" ", text))
     return [label.replace("\0", " ") for label in text.split() if not is_silent(label)]
@@ -91,7 +96,7 @@ def as_labels(words: Sequence[str]) -> list[str]:
 def spoken_words(words: Sequence[str]) -> list[str]:
     """What is said in each label of a transcript, which is "" for all of `[MUSIC PLAYING]`."""
     text = "\0".join(words)
-    if _MAY_BE_SPECIAL.search(text):
+    if _may_be_special(text):
         spaced = text.replace("\0", " ")
         kept, start = [], 0
         for match in DESCRIPTION.finditer(spaced):

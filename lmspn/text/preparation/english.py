@@ -38,7 +38,6 @@ class EnglishForms:
                 ({_ENDING}s?\b)? (?![\d/])""": self._part,
             r"(?<![\d:]) (2[0-4]|[01]?\d):([0-5]\d) (?![:\d]) (?=([ ]?[ap]\.?m\b)?)": self._time,
             r"([$€£]) (\d[\d,.]{0,20}) [-\u2013] \1? (?=\d)": lambda m: f"{m[2]} to {m[1]}",
-            r"(?<=\d) [ ]? ([+=\u00d7]) [ ]? (?=\d)": self._operator,
         }
         flags = re.VERBOSE | re.IGNORECASE
         self._forms = [(re.compile(pattern, flags), read) for pattern, read in forms.items()]
@@ -112,6 +111,3 @@ class EnglishForms:
         if match[2] == "00":
             return f" {hour} " if match[3] else f" {hour} o'clock "
         return f" {hour} oh {minute} " if match[2][0] == "0" else f" {hour} {minute} "
-
-    def _operator(self, match: re.Match[str]) -> str:
-        return {"+": " plus ", "=": " equals "}.get(match[1], " times ")
