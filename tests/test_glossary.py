@@ -18,7 +18,7 @@ from tests.helpers import ROOT, best, hypotheses, random_lattice, refusal, run, 
 NAMES = [
     *("Tarrowyn", "Elmsford Quay", "John Smyth", "Tulsi", "Will", "May", "Aman", "O'Halloran"),
     *("PyTorch", "Kubernetes", "Ozempic", "tokenizer", "GPT-4", "Yahoo!", "Zbigniew Kowalczyk"),
-    *("青禾桥", "张伟明", "Волгоград", "Щербаков", "Müllerstraße", "Artagnan"),
+    *("青禾桥", "张伟明", "Волгоград", "Щербаков", "Müllerstraße", "Artagnan", "Hazel"),
 ]
 
 
@@ -75,7 +75,8 @@ def test_a_glossary_is_refused_as_soon_as_it_is_too_long_or_if_it_is_empty(monke
         ("Call Jon Smith's office.", "Call John Smyth's office."),
         ("Tarawin\u2019s car, and O'Haloran's", "Tarrowyn\u2019s car, and O'Halloran's"),
         ("Take oh zempic [MUSIC] daily.", "Take Ozempic [MUSIC] daily."),
-        ("Ask Kovalchik about pytorch and GPT4.", "Ask Kowalczyk about PyTorch and GPT-4."),
+        ("Ask Kovalchik of pytorch and GPT4.", "Ask Kowalczyk of PyTorch and GPT-4."),
+        ("It runs on kubernetes.", "It runs on Kubernetes."),
         ("It is on Yahooo!", "It is on Yahoo!"),
         ("我们在清河桥见面\uff0c章伟明也来。", "我们在青禾桥见面\uff0c张伟明也来。"),
         ("请 到 清 河 桥 下 车", "请 到 青 禾 桥 下 车"),
@@ -93,7 +94,7 @@ def test_what_is_like_an_entry_is_written_as_the_glossary_spells_it(heard, right
     [
         "Tulsi spoke in Tulsa, and I may or will be a man.",
         "Two tokenizers tokenized Tarrowyn's text.",
-        "GPT-5 is new.",
+        "GPT-5 has hazel eyes.",
         "He saw Tara. Win or lose, he left.",
         "tarrowyn uses pytorch",
         "Мы были в Волгограде, где он живёт.",
@@ -195,7 +196,7 @@ def test_near_words_are_those_that_brute_force_finds():
     words = sorted({"".join(draw.choices("abc", k=draw.randint(1, 7))) for _ in range(300)})
     reaches = {word: draw.randint(0, 2) for word in draw.sample(words, 40)}
     for word, found in WordList(words).within(reaches).items():
-        ranked = sorted(reversed(words), key=lambda other: Levenshtein.distance(word, other))
+        ranked = sorted(words, key=lambda w: -Levenshtein.distance(word, w))[::-1]
         assert found == [w for w in ranked if Levenshtein.distance(word, w) <= reaches[word]][:11]
 
 

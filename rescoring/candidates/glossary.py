@@ -14,6 +14,8 @@ from lmspn.text.words import Words, fold, keys_of
 MAX_LINES = 1_000_000
 MAX_ENTRY_WORDS = 100
 
+_MANY = 100  # entries
+
 Phrases = PathLike | Iterable[str]
 
 _NUMBER = r"[-+]?\d*\.?\d+"
@@ -22,7 +24,8 @@ _ASIDES = re.compile(
     r"""^\s* (?: \# | // | ; | \[[^",]*\]\s*$ | [^:]*:\s*$ ) .*
     | \s (?: \#(?!\d+(?:\s|$)) | // ) .*
     | ^\s* (?: [-*+\u2022\u2013]\s | \u2022 | \(?\d+ (?:[.)](?!\d)|[\u3001\uff09]|\s[-\u2013]\s) )
-    | (?<=\S) (?: \s\([^()]*\) | \([^()]{2,}\) | \s?\[[^\[\]"]*\] | \s?\uff08[^\uff08\uff09]*\uff09 )
+    | (?<=\S) (?: \s\([^()]*\) | \([^()]{2,}\) | \s?\[[^\[\]"]*\] )
+    | \uff08[^\uff08\uff09]*\uff09
     | [®™©℠*]""",
     re.VERBOSE,
 )
@@ -91,8 +94,10 @@ class Glossary:
 
     @cached_property
     def is_cased(self) -> bool:
-        """A list wholly in capitals says nothing by them."""
-        return not all(map(str.isupper, self.entries.values()))
+        """Capitals say nothing if the list is all in them, or is many words that all start so."""
+        texts = self.entries.values()
+        is_titled = len(texts) > _MANY and all(text.isalpha() and text.istitle() for text in texts)
+        return not (is_titled or all(map(str.isupper, texts)))
 
 
 def _keys(text: str) -> Words:

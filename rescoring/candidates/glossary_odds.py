@@ -9,41 +9,46 @@ from rapidfuzz.distance import Indel, Levenshtein, Prefix
 
 from lmspn.text.words import UNSPACED, Words
 from rescoring.candidates.glossary import Glossary
-from rescoring.candidates.rarity import UNLISTED, Rarity
+from rescoring.candidates.rarity import Rarity
 from rescoring.candidates.sounds import edits, sounds_of_phrase
 
 # As rarities.
 RARE = 12.0
-_KNOWN = 14.2  # a commoner word, as "Tulsa", gives way only to one that sounds just the same
-_EVERYDAY = 10.5  # and a still commoner one never does
+KNOWN = 14.2  # a commoner word, as "Tulsa", does not give way to a similar one, as "Tulsi"
+_LEEWAY = 1.1  # off that if they sound just the same, and again if the glossary is for few words
+_SINGULAR = 17.0  # a commoner word is not taken for its listed plural
 _EVERYDAY_RUN = 16.0  # of several words, as "a man", which occur together more than by chance
 
-_FEW_ENTRIES = 10  # fewer make an entry no likelier
+_FEW_ENTRIES = 20  # fewer make an entry no likelier
+_UNSPACED_DOUBT = 11.5  # nats: about the rarity of two everyday characters side by side
 _BRIEF = 300  # words
 _DIGITS = re.compile(r"\d+")
-_INFLECTION = re.compile("e?s|e?d|ing|e?rs?|ly|i?a?ns?")
+_INFLECTION = re.compile("i?e?[sd]|ing|e?rs?|l?y|i?a?ns?")
 
-# Nats for each unit of evidence: a logistic regression, on half of each set of recordings that
-# docs/methods.md names. The everyday run's weight is set by hand.
+# Nats for each unit of evidence: a logistic regression on half the recordings of rare-words, talks,
+# Earnings-21, PriMock57 and LibriSpeech's dev-other, with their own glossaries and with unrelated
+# names. The everyday run's weight is doubled, as those hold few names such as "Aman".
 WEIGHTS = {
-    "prior": -4.4,
-    "rarity heard": 0.3,
-    "everyday run": -0.7,
-    "rarity of entry": 0.5,
-    "rarity of words already right": 0.57,
-    "ln entries": -0.61,
-    "entry heard elsewhere": 0.68,
-    "heard again": -0.64,
-    "heard is listed": -0.93,
-    "rare words listed": 0.87,
-    "brevity": 0.51,
-    "letters": -6.5,
-    "broad sounds": -7.1,
-    "metaphone": -2.4,
-    "length": -0.22,
-    "letters lost": -0.34,
-    "several words": -2.2,
-    "only joined": -1.5,
+    "prior": -3.4,
+    "ln entries": -0.57,
+    "rare words listed": 2.53,
+    "brevity": 0.23,
+    "rarity heard": 0.21,
+    "rarest word heard": 0.08,
+    "everyday run": -0.78,
+    "rarity of entry": 0.54,
+    "rarity of words already right": 0.42,
+    "entry heard elsewhere": 0.72,
+    "heard again": -0.24,
+    "heard is listed": -1.53,
+    "letters": -4.77,
+    "letters lost": -0.29,
+    "sounds": -6.97,
+    "same sounds": -2.29,
+    "broad sounds": -5.87,
+    "metaphone": -2.48,
+    "length": -0.26,
+    "several words": -1.85,
 }
 
 
@@ -68,11 +73,11 @@ class Setting:
         if heard in self.glossary.entries:
             return -math.inf
         if UNSPACED.search("".join(entry)):  # their syllables are the same
-            return self.rarity.of_phrase(heard) - 11.5 - 0.6 * self._shared["ln entries"]
-        found = self.evidence(heard, entry)
+            return self.rarity.of_phrase(heard) - _UNSPACED_DOUBT - 0.6 * self._shared["ln entries"]
+        found = self._evidence(heard, entry)
         return sum(WEIGHTS[name] * value for name, value in found.items()) if found else -math.inf
 
-    def evidence(self, heard: Words, entry: Words) -> dict[str, float] | None:
+    def _evidence(self, heard: Words, entry: Words) -> dict[str, float] | None:
         from jellyfish import metaphone
 
         rarity, listed, anchor = self.rarity, self.glossary.words, 0.0
@@ -83,22 +88,24 @@ class Setting:
             return None
         old, new = sounds_of_phrase(heard), sounds_of_phrase(entry)
         keys = metaphone(old.letters), metaphone(new.letters)
-        unusual, rarest = rarity.of_phrase(heard), max(map(rarity.__getitem__, entry))
+        unusual, rarest = rarity.of_phrase(heard), max(heard, key=rarity.__getitem__)
         return self._shared | {
             "rarity heard": min(unusual, 30),
+            "rarest word heard": rarity[rarest],
             "everyday run": max(_EVERYDAY_RUN - unusual, 0) * (len(heard) > 1 and not anchor),
-            "rarity of entry": min(rarest, 14),
+            "rarity of entry": min(max(map(rarity.__getitem__, entry)), 14),
             "rarity of words already right": min(anchor, 12),
             "entry heard elsewhere": math.log1p(min(self.heard[word] for word in entry)),
             "heard again": math.log(min(self.heard[word] for word in heard) or 1),
-            "heard is listed": max(heard, key=rarity.__getitem__) in listed,
+            "heard is listed": rarest in listed,
             "letters": Indel.normalized_distance(old.letters, new.letters),
+            "letters lost": len(old.letters) - len(new.letters),
+            "sounds": Levenshtein.normalized_distance(old.spoken, new.spoken),
+            "same sounds": old.spoken == new.spoken,
             "broad sounds": Levenshtein.normalized_distance(old.broad, new.broad),
             "metaphone": Levenshtein.normalized_distance(*keys),
             "length": min(len(new.broad), 12),
-            "letters lost": len(old.letters) - len(new.letters),
             "several words": len(heard) > 1,
-            "only joined": old.letters == new.letters and rarest >= UNLISTED,
         }
 
     def _is_right(self, heard: Words, entry: Words, is_anchored: bool) -> bool:
@@ -112,7 +119,10 @@ class Setting:
         elif heard[0] in self.glossary.words:
             return True
         elif len(entry) == 1 and not is_anchored:
-            least = _EVERYDAY if old.spoken == new.spoken else _KNOWN
+            is_brief = self._shared["brevity"] > 0
+            least = KNOWN - _LEEWAY * (is_brief + (old.spoken == new.spoken))
+            if new.letters == old.letters + "s" and not is_brief:
+                least = _SINGULAR
             if self.rarity[heard[0]] < least:
                 return True
         stem = Prefix.similarity(old.letters, new.letters)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of
 from rescoring.candidates.glossary import Glossaries, Glossary
-from rescoring.candidates.glossary_odds import RARE, Setting
+from rescoring.candidates.glossary_odds import KNOWN, RARE, Setting
 from rescoring.candidates.glossary_search import Span, keeps_clitics, spans_of, targets_of
 from rescoring.candidates.lattice import SOURCES, Link, ListLattice, joined
 from rescoring.candidates.rarity import Rarity, rarities_for
@@ -108,12 +108,9 @@ class _Respeller:
         setting, is_cased = self._setting, not (text.islower() or text.isupper())
         for span in spans:
             if span.keys in self._spellings:
-                # Capitals are taken from the glossary only where both it and the text mean them.
                 spelling, written = self._spellings[span.keys], text[span.start : span.end]
-                is_name = any(map(str.isupper, spelling)) and setting.glossary.is_cased
-                is_rare = max(map(setting.rarity.__getitem__, span.keys)) > RARE
                 differs = spelling != written and spelling.lower() == written.lower()
-                if is_cased and is_name and is_rare and differs:
+                if is_cased and differs and self._means_capitals(span.keys, spelling):
                     yield _Respelling(span, span.keys, spelling, _RECASING * len(span.keys) ** 2)
             for target in self._near[span.keys]:
                 if (pair := (span.keys, target)) not in self._odds:
@@ -121,6 +118,13 @@ class _Respeller:
                 is_new = span.keys != target and self._odds[pair] > _LEAST_ODDS
                 if is_new and keeps_clitics(text, span, target):
                     yield _Respelling(span, target, self._spellings[target], self._odds[pair])
+
+    def _means_capitals(self, keys: Words, spelling: str) -> bool:
+        """An initial alone counts only on a rare word: "hazel eyes" are not Hazel's."""
+        if not (self._setting.glossary.is_cased and any(map(str.isupper, spelling))):
+            return False
+        least = RARE if any(map(str.isupper, spelling[1:])) else KNOWN
+        return max(map(self._setting.rarity.__getitem__, keys)) > least
 
 
 def _keys(labels: Sequence[str]) -> Words:
