@@ -62,5 +62,5 @@ def spns(store, text, valid):
 @pytest.fixture(scope="session")
 def ptb_kn5(store):
     """(the ARPA file, what lmspn-ngram said)."""
-    said = run("ngram", DATA / "ptb" / "ptb.train.txt.gz", "-o", store / "ptb.arpa").stderr
+    said = run("ngram", DATA / "ptb" / "ptb.train.txt.gz", "-o", store / "ptb.arpa", "-v").stderr
     return store / "ptb.arpa", said
