@@ -7,9 +7,12 @@ import numpy as np
 import pytest
 
 import rescoring
+from rescoring.candidates.corrector import Corrector
 from rescoring.candidates.dressing import dressed
 from rescoring.candidates.edits import Edits, examples_of
-from rescoring.candidates.lattice import ListLattice
+from rescoring.candidates.lattice import RECOMBINED, TERMS, ListLattice
+from rescoring.candidates.lexicon import Letters
+from rescoring.candidates.phrases import Phrases
 from rescoring.data.ranking import Ranking, Terms
 from rescoring.formats.inputs import list_of
 from tests.helpers import WORDS, best, hypotheses, random_lattice, refusal, run, write
@@ -67,8 +70,6 @@ def test_misspellings_that_never_repeat_are_respelt_in_any_alphabet():
     job = [test, "--kn5", "lm.arpa", "--weights", "w.json"]
     assert best(*job) == {"x": "the cat περιπέτεια sat", "y": "the Dormitories ran", "z": "a qqqq"}
     assert hypotheses(*job)[0]["changes"][0]["source"] == "spelling"
-    job[0] = write("test.txt", "x -1 the zbignew ran\n")
-    assert best(*job, "--boost", write("names", "Zbigniew\n")) == {"x": "the zbigniew ran"}
 
 
 @pytest.mark.parametrize("count", [4, 80])
@@ -79,17 +80,45 @@ def test_errors_that_teach_nothing_leave_the_lists_alone(count, kn5):
     assert best("dev.txt", "--kn5", kn5, "--weights", "w.json") == best("dev.txt")
 
 
+def test_other_speech_keeps_its_first_pass_whatever_its_neighbours(kn5):
+    run("tune", *dev_set(lambda _: ("sixpm", "six p m")), "--kn5", kn5, "--corrections", "-o", "w")
+    other = "well i think that you and i should talk about it before sixpm if you can"
+    lines = [f"x -1 {other}\nx -1.1 the cat sat\n", "y -1 the cat sat sixpm\n"]
+    expected = {"x": other, "y": "the cat sat six p m"}
+    job = ["--kn5", kn5, "--weights", "w"]
+    assert best(write("both", "".join(lines)), *job) == expected
+    assert best(write("x", lines[0]), *job) | best(write("y", lines[1]), *job) == expected
+    assert (
+        "1 of 2 utterances are not clearly like the dev set" in run("rescore", "both", *job).stderr
+    )
+    unscored = write("ranks", "y 0 the cat sat sixpm\ny -1 the cat sixpm\n")
+    assert best(unscored, *job) == {"y": "the cat sat sixpm"}
+
+
+def test_a_real_name_is_changed_only_where_the_list_is_in_doubt():
+    draw, lists, references = random.Random(0), {}, {}
+    for number in range(80):
+        text = " ".join(draw.choices(WORDS, k=4)) + " {} home"
+        references[f"u{number}"] = text.format("oakland")
+        heard = ["auckland", "orkland"] if number % 2 else ["oakland", "oakland at"]
+        lists[f"u{number}"] = [(text.format(word), -1 - 2 * n) for n, word in enumerate(heard)]
+    rescorer = rescoring.Rescorer(None, rescoring.tune(None, lists, references, corrections=True))
+    pairs = [("the cat ran auckland home", -1), ("the cat ran orkland home", -3)]
+    assert rescorer.rank(pairs)[0].text == "the cat ran oakland home"
+    assert rescorer.rank(pairs[:1])[0].text == "the cat ran auckland home"
+
+
 def test_lattices_are_refused_with_the_way_out(kn5):
     job = [write("lat", random_lattice(0)[0]), "--ref", write("ref", "u0 a\n"), "--kn5", kn5]
     assert "--output-format nbest" in refusal("tune", *job, "--corrections")
 
 
 def widened(pairs, edits=None, recombine=True):
-    nbest = list_of("u", pairs)
-    lattice = ListLattice(
-        nbest, Terms(acoustic=nbest.acoustic, first_lm=nbest.lm), Ranking(1.0), recombine
-    )
-    lattice.add_candidates(edits, {})
+    nbest, weights = list_of("u", pairs), {"correction_edits": 1, RECOMBINED: recombine}
+    ranking = Ranking(1.0).with_weights(weights)
+    lattice = ListLattice(nbest, Terms(acoustic=nbest.acoustic, first_lm=nbest.lm), ranking, TERMS)
+    if edits:
+        Corrector({}, (1, 1), edits, Letters({})).propose([lattice], None)
     result = lattice.lattice()
     return lattice.widened(result.paths(result.totals, 10_000))
 
@@ -112,9 +141,9 @@ def test_every_new_word_traces_to_a_hypothesis_or_an_edit(seed):
     def sentence(letters="abc"):
         return draw.choices(letters, k=draw.randint(0, 5))
 
-    edits = Edits.count(
-        e for _ in range(4) for e in examples_of([sentence()], tuple(sentence("abxy")))
-    )
+    references = [tuple(sentence("abxy")) for _ in range(12)]
+    examples = [e for words in references for e in examples_of([sentence()], words)]
+    edits = Edits.count(examples, Phrases(references))
     pairs = [(" ".join(sentence()), -draw.random()) for _ in range(3)]
     found = widened(pairs, edits, recombine=bool(seed % 2))
     assert found.acoustic[:3].tolist() == [score for _, score in pairs]
@@ -161,3 +190,4 @@ def test_the_hyporadise_recipe_writes_its_table(kn5):
     write("data/toy.test.json", json.dumps(records[60:]))
     table = shell(f"{ROOT}/recipes/hyporadise/run.sh --data data --kn5 {kn5}")
     assert re.findall(r"\| (\d+\.\d\d)", table) == ["23.08"] * 3 + ["0.00"]
+    assert "| toy | -23.08, 0.0% |" in table

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Corrects HyPoradise's 5-best lists: learns from each dev set, and scores its test set.
+# Corrects HyPoradise's 5-best lists: learns from each dev set, and scores every test set.
 # Run it again to go on after a stop.
 #
 # Usage: recipes/hyporadise/run.sh --data DIR (--kn5 FILE | --text DIR) [options]
@@ -12,11 +12,11 @@
 #   --stage N        start at stage N, even if it is done
 #   --stop-stage N   stop after stage N
 #
-# Stages: 0 KN5, 1 tuning and rescoring, 2 the results table.
+# Stages: 0 KN5, 1 tuning and rescoring, 2 each set's weights on the others, 3 the results tables.
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-data= kn5= text= spn= sets= exp=exp/hyporadise stage= stop_stage=2
+data= kn5= text= spn= sets= exp=exp/hyporadise stage= stop_stage=3
 parse_options "data kn5 text spn sets exp stage stop_stage" "$@"
 [[ -n $data && -n $kn5$text && ${#arguments[@]} == 0 ]] || { usage >&2; exit 1; }
 if [[ -z $sets ]]; then
@@ -52,6 +52,28 @@ rescore() {
   done
 }
 
+cross() {
+  for set in "${sets[@]}"; do
+    lmspn-rescore "$(part "$set" test)" "${models[@]}" --weights "$exp/$1/corrected.json" \
+      --output-format text -o "$exp/$set/by_$1.txt"
+  done
+}
+
+# cross_row SET: for each set's weights, the change in WER and the correct transcripts changed.
+cross_row() {
+  "$python" - "$(part "$1" test)" "$exp/$1" "${sets[@]}" <<'PYTHON'
+import sys
+from rescoring import wer
+
+test, folder, *sets = sys.argv[1:]
+first = wer(test, f"{folder}/first.txt")
+for name in sets:
+    after = wer(test, f"{folder}/by_{name}.txt")
+    changed = [new.total > 0 for old, new in zip(first.utterances, after.utterances) if not old.total]
+    print(f" {after.rate - first.rate:+.2f}, {sum(changed) / max(len(changed), 1):.1%} |", end="")
+PYTHON
+}
+
 table() {
   echo "| Set | First pass | List oracle | Reranked | Corrected | Published |"
   echo "|---|---|---|---|---|---|"
@@ -65,8 +87,13 @@ table() {
   done
   printf '\n%s\n%s\n' "Much of the corrections' gain is the references' spelling conventions" \
     '("sixpm" to "six p m"), as it is for the published systems.'
+  printf '\n%s\n\n' "The change in WER, and the share of correct transcripts that were changed:"
+  echo "| Test set |$(printf ' %s weights |' "${sets[@]}")"
+  echo "|---|$(printf -- '---|%.0s' "${sets[@]}")"
+  for set in "${sets[@]}"; do echo "| $set |$(cross_row "$set")"; done
 }
 
 if [[ -z $kn5 ]]; then run_stage 0 estimate; fi
 for set in "${sets[@]}"; do run_stage 1 rescore "$set"; done
-if ((stop_stage >= 2)); then table | tee "$exp/results.md"; fi
+for set in "${sets[@]}"; do run_stage 2 cross "$set"; done
+if ((stop_stage >= 3)); then table | tee "$exp/results.md"; fi

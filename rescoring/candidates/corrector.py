@@ -1,72 +1,109 @@
-"""What tuning learns from a dev set's references, and the search that applies it."""
+"""What tuning learns from a dev set's references, and the offers that come of it."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain
 from types import MappingProxyType
-from typing import Any
+from typing import Any, NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
-from lmspn.text.words import Words, plain
+from lmspn.text.words import Words, fold, plain
 from rescoring.candidates.dressing import dressed
-from rescoring.candidates.edits import MAX_SOURCE_WORDS, Edits, Example
+from rescoring.candidates.edits import Edits, Example, certainty, padded
 from rescoring.candidates.lattice import SOURCES, TERMS, Link, ListLattice
 from rescoring.candidates.lexicon import Letters, Lexicon
+from rescoring.candidates.likeness import Likeness, lengths_of
+from rescoring.candidates.phrases import Ngrams, Phrases, kneser_ney, ngram_model
+from rescoring.candidates.rarity import UNLISTED
 from rescoring.candidates.respelling import WordList
 from rescoring.candidates.widening import Proposer
 from rescoring.data.utterance import NBest
 
-_ORDER = 3
+_TABLES = ("alone", "after", "before")
+# Rarities: a word between these may well be a name, which no model expects.
+_COMMON, _SURELY_A_WORD = 10.0, 15.0
+_WELL_KNOWN = 12.0
+_LEAST_UNTUNED = 3.0  # evidence, for corrections that were stored without their own threshold
 
-# For a plain word, offers of ((letter odds, distance, whether it is known), its replacement).
-Respellings = Mapping[str, Sequence[tuple[tuple[float, float, float], Words]]]
+
+class _Respelling(NamedTuple):
+    target: Words
+    letter_odds: float
+    # Of the word that it replaces:
+    is_known: bool  # to a model
+    rarity: float
+
+
+_Respellings = Mapping[str, Sequence[_Respelling]]
 
 
 @dataclass(frozen=True)
 class Corrector(Proposer):
-    references: list[str]  # plain
-    share: float  # of their n-gram model, in the mixture
+    ngrams: Ngrams  # of the references, plain
+    lengths: tuple[float, float]  # see `lengths_of`
     edits: Edits
     letters: Letters
-    lexicon: Lexicon | None = None  # not stored
+    share: float = 0.5  # of the n-grams' model, in the mixture
+    least_evidence: float = _LEAST_UNTUNED  # that an utterance is like the dev set
+    has_scores: bool | None = None  # whether the dev lists had; None if that is not known
+    lexicon: Lexicon | None = field(default=None, compare=False)  # not stored
 
     terms = MappingProxyType(dict.fromkeys(TERMS, 0.0))
 
     @classmethod
     def learn(
-        cls, examples: list[Example], references: Iterable[Words], lexicon: Lexicon
+        cls, examples: Sequence[Example], references: Iterable[Words], lexicon: Lexicon
     ) -> "Corrector":
-        texts = sorted(map(" ".join, references))
-        return cls(texts, 0.5, Edits.count(examples), Letters.count(examples, lexicon.is_rare))
+        phrases = Phrases(references)
+        edits = Edits.count(examples, phrases)
+        letters = Letters.count(examples, lexicon.is_rare, phrases)
+        learnt = cls(phrases.ngrams(), lengths_of(phrases.references), edits, letters)
+        rarity = learnt._likeness.rarity
+        names = (p for p in edits.disputed if _COMMON < rarity[fold(p)] <= _SURELY_A_WORD)
+        return replace(learnt, edits=replace(edits, disputed=frozenset(names)))
 
     def content(self) -> dict[str, Any]:
-        edits = {name: getattr(self.edits, name) for name in ("alone", "after", "before")}
-        own = {"share": self.share, "references": self.references}
-        return own | {"edits": edits, "letters": self.letters.counts}
+        return {
+            "share": self.share,
+            "least_evidence": self.least_evidence,
+            "has_scores": self.has_scores,
+            "lengths": self.lengths,
+            "ngrams": self.ngrams,
+            "edits": {name: getattr(self.edits, name) for name in _TABLES},
+            "disputed": sorted(self.edits.disputed),
+            "letters": self.letters.counts,
+        }
 
     @classmethod
     def of(cls, content: Any) -> "Corrector":
-        def count(value: Any) -> float:
-            if not 0 <= float(value) < 1e12:
-                raise ValueError
-            return float(value)
-
-        def counts(table: Mapping[str, Any]) -> dict[str, float]:
-            return {key: count(value) for key, value in table.items()}
-
         try:
-            edits = {
-                name: {key: (count(total), counts(own)) for key, (total, own) in table.items()}
-                for name, table in content["edits"].items()
-            }
-            references = [str.strip(text) for text in content["references"]]
-            share = min(count(content["share"]), 1.0)
-            return cls(references, share, Edits(**edits), Letters(counts(content["letters"])))
+            if "references" in content:  # version 2
+                phrases = Phrases(tuple(str.split(text)) for text in content["references"])
+                ngrams, lengths = phrases.ngrams(even_private=True), lengths_of(phrases.references)
+                content = {"ngrams": ngrams, "lengths": lengths, **content}
+            kneser_ney(ngrams := _counts(content["ngrams"]))
+            mean, spread = content["lengths"]
+            alone, after, before = (
+                {
+                    key: (_number(n), _counts(own))
+                    for key, (n, own) in content["edits"][name].items()
+                }
+                for name in _TABLES
+            )
+            return cls(
+                ngrams,
+                (_number(mean), _number(spread, 0.01)),
+                Edits(alone, after, before, frozenset(content.get("disputed", ()))),
+                Letters(_counts(content["letters"])),
+                min(_number(content["share"]), 1.0),
+                _number(content.get("least_evidence", _LEAST_UNTUNED), -1e12),
+                {True: True, False: False, None: None}[content.get("has_scores")],
+            )
         except (AttributeError, KeyError, TypeError, ValueError):
             raise LmspnError(
                 "the weights' corrections are damaged. Run lmspn-tune again."
@@ -74,61 +111,54 @@ class Corrector(Proposer):
 
     @cached_property
     def model(self) -> LanguageModel:
-        from lmspn.ngram.model import from_sentences
-
-        return from_sentences([text.split() for text in self.references], _ORDER)
+        return ngram_model(self.ngrams)
 
     def beside(self, base: Mixture | None) -> "Corrector":
         """Ready to respell in the words of the user's models, or else in its own."""
         return self if self.lexicon else replace(self, lexicon=Lexicon(base or self.model))
 
-    def mixed_with(self, base: Mixture | None) -> Mixture:
+    def mixed_with(self, base: Mixture | None) -> Mixture | None:
+        if not self.share:
+            return base
         if base is None:
             return Mixture({"dev_lm": self.model})
         shares = {name: (1 - self.share) * share for name, share in base.shares.items()}
         return Mixture(base.models | {"dev_lm": self.model}, shares | {"dev_lm": self.share})
 
-    def likeness(self, nbest: NBest) -> float:
-        """How like the dev set an utterance is, from 0 to 1."""
-        return 1.0
+    @cached_property
+    def _likeness(self) -> Likeness:
+        heard = ((phrase, count) for phrase, (count, _) in self.edits.alone.items())
+        counts = {word: n for word, n in chain(heard, self.ngrams.items()) if " " not in word}
+        return Likeness(counts, self.ngrams[""], self.lengths)
+
+    def evidence(self, nbest: NBest) -> float:
+        return self._likeness.evidence(nbest.hypotheses[0])
+
+    def is_like(self, nbest: NBest) -> bool:
+        """Whether the weights that were tuned with these corrections suit an utterance."""
+        # Weights for a recogniser's scores mean nothing for ranks, and the other way round.
+        if len(nbest.hypotheses) > 1 and self.has_scores not in (None, nbest.has_scores):
+            return False
+        return self.evidence(nbest) >= self.least_evidence
 
     def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
-        assert self.lexicon
-        lists, ranking = [lattice.nbest for lattice in lattices], lattices[0].ranking
-        is_on = {source: bool(ranking.weight(terms[0])) for source, terms in SOURCES.items()}
-        respellings: Sequence[Respellings] = [{}] * len(lists)
-        if is_on["spelling"]:
-            respellings = self._respellings(lists, recordings, self.lexicon)
-        for lattice, respell in zip(lattices, respellings, strict=True):
+        has_edits, has_spellings = (
+            lattices[0].ranking.weight(SOURCES[source][0]) for source in ("edit", "spelling")
+        )
+        edits, lists = self.edits if has_edits else Edits(), [x.nbest for x in lattices]
+        near = self._respellings(lists, recordings) if has_spellings else [{}] * len(lists)
+        for lattice, respellings in zip(lattices, near, strict=True):
             capitals = " ".join(lattice.nbest.hypotheses[0]).isupper()
-            for span, target, source, values in self._offers(lattice, is_on["edit"], respell):
+            for span, target, source, values in _offers(lattice, edits, respellings):
                 if (words := dressed(target, span.heard, capitals)) is not None:
                     lattice.offer(span, words, source, values)
 
-    def _offers(
-        self, lattice: ListLattice, has_edits: bool, respellings: Respellings
-    ) -> Iterator[tuple[Link, Words, str, tuple[float, ...]]]:
-        def goes_on(phrase: str) -> bool:
-            is_short = phrase.count(" ") + 1 < MAX_SOURCE_WORDS
-            return has_edits and is_short and phrase in self.edits.beginnings
-
-        hypotheses = lattice.nbest.hypotheses
-        for span, phrase in lattice.spans(goes_on):
-            if has_edits and phrase in self.edits.beginnings:
-                left, right = lattice.neighbours(span)
-                for odds, target in self.edits.offers(left, phrase, right):
-                    yield span, target, "edit", (1.0, odds)
-            for (odds, distance, is_known), target in respellings.get(phrase, ()):
-                certainty = sum(span.words[0] in words for words in hypotheses) / len(hypotheses)
-                yield span, target, "spelling", (1.0, odds, distance, certainty, is_known)
-
     def _respellings(
-        self,
-        lists: Sequence[NBest],
-        recordings: Sequence[int] | None,
-        lexicon: Lexicon,
-    ) -> list[Respellings]:
+        self, lists: Sequence[NBest], recordings: Sequence[int] | None
+    ) -> list[_Respellings]:
         """For each list, the offers for its rare words."""
+        lexicon = self.lexicon
+        assert lexicon
 
         def rare(hypotheses: list[list[str]]) -> set[str]:
             return set(filter(lexicon.is_rare, plain(list(set().union(*hypotheses)))))
@@ -137,24 +167,48 @@ class Corrector(Proposer):
         for nbest, recording in zip(lists, recordings or [0] * len(lists), strict=True):
             groups.setdefault(recording, []).append(nbest)
         asked = {n: rare([h for x in group for h in x.hypotheses]) for n, group in groups.items()}
-        words, favoured = set().union(*asked.values()), set(self.model.words())
-        near = [
-            lexicon.near(words),
-            WordList(sorted(filter(lexicon.is_rare, favoured))).near(words),
-        ]
-        offers: dict[int, dict[str, Any]] = {}
+        words, own = set().union(*asked.values()), set(self.model.words())
+        near = [lexicon.near(words), WordList(sorted(filter(lexicon.is_rare, own))).near(words)]
+        offers: dict[int, dict[str, list[_Respelling]]] = {number: {} for number in groups}
         for number, group in groups.items():
             heard = rare([nbest.hypotheses[0] for nbest in group]) if recordings else set()
-            here, favoured_here = WordList(sorted(heard)).near(asked[number]), favoured | heard
-            offers[number] = {}
+            here, favoured = WordList(sorted(heard)).near(asked[number]), own | heard
             for word in asked[number]:
-                targets = [(other,) for table in (*near, here) for other in table[word]]
-                best = lexicon.best(
-                    word, chain(targets, lexicon.splits(word)), self.letters, favoured_here
-                )
-                is_known = float(word in lexicon.logprobs or word in favoured)
+                readings = list(lexicon.readings(word))
+                others = [(other,) for table in (*near, here) for other in table[word]]
+                targets = chain(readings, others, lexicon.splits(word))
+                is_known = word in lexicon.logprobs or word in own
+                rarity = self._likeness.rarity[fold(word)]
                 offers[number][word] = [
-                    ((odds, Levenshtein.distance(word, " ".join(t)) / len(word), is_known), t)
-                    for odds, t in best
+                    # How common a word is says nothing of how it is written out.
+                    _Respelling(target, odds, is_known, UNLISTED if target in readings else rarity)
+                    for odds, target in lexicon.best(word, targets, self.letters, favoured)
                 ]
         return [offers[recording] for recording in recordings or [0] * len(lists)]
+
+
+def _offers(
+    lattice: ListLattice, edits: Edits, respellings: _Respellings
+) -> Iterator[tuple[Link, Words, str, tuple[float, ...]]]:
+    """Words on which the whole list agrees are changed only on other evidence against them."""
+    texts = padded(lattice.nbest.hypotheses)
+    for span, phrase in lattice.spans(edits.beginnings.__contains__):
+        if phrase in edits.alone and (phrase not in edits.disputed or certainty(phrase, texts) < 1):
+            left, right = lattice.neighbours(span)
+            for odds, target in edits.offers(left, phrase, right):
+                yield span, target, "edit", (1.0, odds)
+        for target, odds, is_known, rarity in respellings.get(phrase, ()):
+            if (share := certainty(phrase, texts)) < 1 or rarity > _SURELY_A_WORD:
+                distance = Levenshtein.distance(phrase, " ".join(target)) / len(phrase)
+                known = max(is_known, min((UNLISTED - rarity) / (UNLISTED - _WELL_KNOWN), 1.0))
+                yield span, target, "spelling", (1.0, odds, distance, share, known)
+
+
+def _number(value: Any, least: float = 0.0) -> float:
+    if not least <= float(value) < 1e12:
+        raise ValueError
+    return float(value)
+
+
+def _counts(table: Mapping[str, Any]) -> dict[str, float]:
+    return {key: _number(value) for key, value in table.items()}

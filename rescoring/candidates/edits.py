@@ -3,25 +3,26 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import groupby
+from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from lmspn.text.sentences import BEGIN, END
 from lmspn.text.words import Words, plain
+from rescoring.candidates.phrases import Phrases
 
-MAX_SOURCE_WORDS = 6
-MAX_TARGET_WORDS = 6
-EDGE = "</s>"  # the neighbour of a sentence's first and last words
-
+_MAX_WORDS = 6  # on either side of an edit
 _LEAST_ODDS = -4.0  # ln; an edit below this is not offered
 _OFFERS = 3
+_NEAR = 0.5  # letter edits for each letter
 _CONTEXT_PRIOR = 1.0  # sightings that the edit's rate without context is worth
 
 # The count of a phrase, then of each target that it should have been.
 Counts = tuple[float, dict[str, float]]
+Error = tuple[int, int, Words]  # words[begin:end] should be the target
 
 
 class Example(NamedTuple):
@@ -29,18 +30,29 @@ class Example(NamedTuple):
 
     words: Words
     share: float  # of its list
-    errors: list[tuple[int, int, Words]]  # words[begin:end] should be the target
+    errors: list[Error]
+    reference: Words
+    texts: list[str]  # of its list, as `padded` gives them
 
 
 def examples_of(hypotheses: Sequence[Sequence[str]], reference: Words) -> list[Example]:
-    counts = Counter(map(plain, hypotheses))
+    counts, texts = Counter(map(plain, hypotheses)), padded(hypotheses)
     return [
-        Example(words, count / len(hypotheses), list(_errors(words, reference)))
+        Example(words, count / len(hypotheses), list(_errors(words, reference)), reference, texts)
         for words, count in counts.items()
     ]
 
 
-def _errors(words: Words, reference: Words) -> Iterator[tuple[int, int, Words]]:
+def padded(hypotheses: Sequence[Sequence[str]]) -> list[str]:
+    return [f" {' '.join(plain(words))} " for words in hypotheses]
+
+
+def certainty(phrase: str, texts: Sequence[str]) -> float:
+    """The share of a list's padded hypotheses that have the phrase."""
+    return sum(f" {phrase} " in text for text in texts) / len(texts)
+
+
+def _errors(words: Words, reference: Words) -> Iterator[Error]:
     for is_equal, run in groupby(Levenshtein.opcodes(words, reference), lambda b: b.tag == "equal"):
         blocks = list(run)
         begin, end = blocks[0].src_start, blocks[-1].src_end
@@ -57,44 +69,73 @@ def _errors(words: Words, reference: Words) -> Iterator[tuple[int, int, Words]]:
             yield begin, end + 1, (*target, words[end])
 
 
-def _apart(words: Words, begin: int, end: int, target: Words) -> Iterator[tuple[int, int, Words]]:
+def _apart(words: Words, begin: int, end: int, target: Words) -> Iterator[Error]:
     """A run of errors, cut wherever the letters of both sides agree on a word boundary."""
-    source, wanted = " ".join(words[begin:end]), " ".join(target)
-    cuts = [
-        (source.count(" ", 0, place) + 1, wanted.count(" ", 0, place - block.a + block.b) + 1)
-        for block in Levenshtein.editops(source, wanted).as_matching_blocks()
-        for place in range(block.a, block.a + block.size)
-        if source[place] == " " and block.size > 3
-    ]
-    for (first, low), (last, high) in zip(
-        [(0, 0), *cuts], [*cuts, (end - begin, len(target))], strict=True
-    ):
+    sides = words[begin:end], target
+    source, wanted = (" ".join(side).replace("-", " ") + " " for side in sides)
+    starts, wanted_starts = (
+        {at: n for n, at in enumerate(accumulate((len(word) + 1 for word in side), initial=0))}
+        for side in sides
+    )
+    cuts = {0: 0}
+    for block in Levenshtein.editops(source, wanted).as_matching_blocks():
+        for n in range(block.size + 1) if block.size > 2 else ():
+            if block.a + n in starts and block.b + n in wanted_starts:
+                cuts.setdefault(starts[block.a + n], wanted_starts[block.b + n])
+    cuts[end - begin] = len(target)
+    for (first, low), (last, high) in pairwise(cuts.items()):
         if words[begin + first : begin + last] != target[low:high]:
             yield begin + first, begin + last, target[low:high]
+
+
+def _storable(example: Example, phrases: Phrases) -> Iterator[Error]:
+    """Its errors. Where the words heard are private, they are mended in parts that are not."""
+    for begin, end, target in example.errors:
+        if max(end - begin, len(target)) <= _MAX_WORDS:
+            for at in range(begin + 1, end + 1):
+                if at == end or phrases.is_private(example.words[begin : at + 1]):
+                    yield begin, at, target
+                    begin, target = at, ()
 
 
 @dataclass(frozen=True)
 class Edits:
     """Each table is keyed by a phrase: alone, after one word, and before one word."""
 
-    alone: dict[str, Counts]
-    after: dict[str, Counts]
-    before: dict[str, Counts]
+    alone: dict[str, Counts] = field(default_factory=dict)
+    after: dict[str, Counts] = field(default_factory=dict)
+    before: dict[str, Counts] = field(default_factory=dict)
+    # Phrases that were wrong only where some hypothesis had other words.
+    disputed: frozenset[str] = frozenset()
 
     @classmethod
-    def count(cls, examples: Iterable[Example]) -> "Edits":
-        examples = list(examples)
+    def count(cls, examples: Sequence[Example], phrases: Phrases) -> "Edits":
+        """Nothing private is kept.
+
+        Nor is a phrase that was heard for one reference only, unless it nearly spells a shared one.
+        """
         wrong: list[dict[str, dict[str, float]]] = [
             defaultdict(lambda: defaultdict(float)) for _ in range(3)
         ]
-        for words, share, errors in examples:
-            for begin, end, target in errors:
-                if end - begin <= MAX_SOURCE_WORDS and len(target) <= MAX_TARGET_WORDS:
-                    for table, key in zip(wrong, _keys(words, begin, end), strict=True):
-                        table[key][" ".join(target)] += share
-        beginnings = _beginnings(wrong[0])
+        undisputed, shared = set(), set()
+        for example in examples:
+            words = example.words
+            for begin, end, target in _storable(example, phrases):
+                keys = _keys(words, begin, end)
+                left, right = words[begin - 1 : begin] or (BEGIN,), words[end : end + 1] or (END,)
+                mended = target, left + target, target + right
+                is_near = Levenshtein.normalized_distance(keys[0], " ".join(target)) <= _NEAR
+                for table, key, shown in zip(wrong, keys, mended, strict=True):
+                    if not phrases.is_private(shown):
+                        table[key][" ".join(target)] += example.share
+                        if is_near and phrases.is_shared(shown):
+                            shared.add(key)
+                if certainty(keys[0], example.texts) == 1:
+                    undisputed.add(keys[0])
         seen: list[dict[str, float]] = [defaultdict(float) for _ in range(3)]
-        for words, share, _ in examples:
+        heard_for: dict[str, Words] = {}
+        beginnings = {*wrong[0], *_beginnings(wrong[0])}
+        for words, share, _, reference, _ in examples:
             for begin in range(len(words)):
                 for end in range(begin + 1, len(words) + 1):
                     if (phrase := " ".join(words[begin:end])) not in beginnings:
@@ -102,18 +143,22 @@ class Edits:
                     if phrase in wrong[0]:
                         for counts, key in zip(seen, _keys(words, begin, end), strict=True):
                             counts[key] += share
-        return cls(
-            *(
-                {
-                    key: (round(n, 2), {t: round(c, 2) for t, c in targets.get(key, {}).items()})
-                    for key, n in counts.items()
-                }
-                for counts, targets in zip(seen, wrong, strict=True)
-            )
+                            if heard_for.setdefault(key, reference) != reference:
+                                shared.add(key)
+        kept = sorted(key for key in shared if not phrases.is_private(tuple(key.split())))
+        alone, after, before = (
+            {
+                key: (round(counts[key], 2), {t: round(n, 2) for t, n in sorted(own[key].items())})
+                for key in kept
+                if key in counts
+            }
+            for counts, own in zip(seen, wrong, strict=True)
         )
+        return cls(alone, after, before, frozenset(alone.keys() - undisputed))
 
     @cached_property
     def beginnings(self) -> set[str]:
+        """The phrases that a longer one begins with."""
         return _beginnings(self.alone)
 
     def offers(self, left: str, phrase: str, right: str) -> list[tuple[float, Words]]:
@@ -146,13 +191,13 @@ class Edits:
 
 def _keys(words: Words, begin: int, end: int) -> tuple[str, str, str]:
     phrase = " ".join(words[begin:end])
-    left, right = words[begin - 1] if begin else EDGE, words[end] if end < len(words) else EDGE
+    left, right = words[begin - 1] if begin else END, words[end] if end < len(words) else END
     return phrase, f"{left} {phrase}", f"{phrase} {right}"
 
 
 def _beginnings(phrases: Iterable[str]) -> set[str]:
     split = (phrase.split() for phrase in phrases)
-    return {" ".join(words[:end]) for words in split for end in range(1, len(words) + 1)}
+    return {" ".join(words[:end]) for words in split for end in range(1, len(words))}
 
 
 def _ln_odds(rate: float) -> float:

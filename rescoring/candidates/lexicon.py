@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,6 +14,7 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.lm import LanguageModel
 from lmspn.text.words import Words, plain
 from rescoring.candidates.edits import Example
+from rescoring.candidates.phrases import Phrases
 from rescoring.candidates.respelling import WordList, reach
 
 RARE = -12.0  # ln of a word's unigram probability
@@ -53,16 +54,27 @@ class Letters:
     counts: dict[str, float]
 
     @classmethod
-    def count(cls, examples: Iterable[Example], is_rare: Callable[[str], bool]) -> "Letters":
-        pairs = set()
-        for words, _, errors in examples:
+    def count(
+        cls, examples: Iterable[Example], is_rare: Callable[[str], bool], phrases: Phrases
+    ) -> "Letters":
+        pairs = {}  # (a word, what it should be), with a reference that it was heard for
+        for words, _, errors, reference, _ in examples:
             wanted = {begin: " ".join(target) for begin, end, target in errors if end == begin + 1}
-            pairs |= {(word, wanted.get(n, word)) for n, word in enumerate(words) if is_rare(word)}
-        counts = Counter(letter for word, _ in pairs for letter in {"", *word})
-        for word, right in pairs:
-            if len(slips := list(_slips(word, right))) <= reach(len(word)):
-                counts.update(set(slips))
-        return cls(dict(sorted(counts.items())))
+            pairs |= {(w, wanted.get(n, w)): reference for n, w in enumerate(words) if is_rare(w)}
+        found = defaultdict(list)
+        for (word, right), reference in pairs.items():
+            slips = list(_slips(word, right))
+            for key in {"", *word, *(slips if len(slips) <= reach(len(word)) else ())}:
+                found[key].append(reference)
+        # One reference's letters would be an anagram of its words, or in some scripts the words.
+        return cls(
+            {
+                key: len(references)
+                for key, references in sorted(found.items())
+                if len(set(references)) > 1
+                and not any(phrases.is_private((letter,)) for letter in key.split(">"))
+            }
+        )
 
     def logprob(self, word: str, wanted: str) -> float:
         count = self.counts.get
@@ -110,15 +122,18 @@ class Lexicon:
         is_word = 1 < len(word) <= _MAX_LETTERS and any(map(str.isalpha, word)) and word[0] != "<"
         return is_word and self.logprobs.get(word, -math.inf) < RARE
 
-    def splits(self, word: str) -> Iterator[Words]:
-        """At its marks, into two common words, and an abbreviation into its letters."""
+    def readings(self, word: str) -> Iterator[Words]:
+        """The same word, cut at its marks or spelt out."""
         if (pieces := _pieces(word)) and all(piece in self.logprobs for piece in pieces):
             yield tuple(pieces)
+        if 2 < len(word) <= _MAX_SPELT_OUT and all(letter in self.logprobs for letter in word):
+            yield tuple(word)
+
+    def splits(self, word: str) -> Iterator[Words]:
+        """Into two common words."""
         for parts in ((word[:at], word[at:]) for at in range(1, len(word))):
             if all(self.logprobs.get(part, -math.inf) >= RARE for part in parts):
                 yield parts
-        if 2 < len(word) <= _MAX_SPELT_OUT and all(letter in self.logprobs for letter in word):
-            yield tuple(word)
 
     def best(
         self, word: str, targets: Iterable[Words], letters: Letters, favoured: Collection[str]

@@ -103,8 +103,9 @@ class Rescorer:
         return Rescorer(**self._arguments | arguments)
 
     @cached_property
-    def untuned(self) -> "Rescorer":
-        return self.but(weights=WeightsFile(is_automatic=True))
+    def first_pass(self) -> "Rescorer":
+        """One that keeps the first pass, but for the glossary."""
+        return self.but(weights=WeightsFile(Weights(keep_first_pass=True)))
 
     def rank(self, hypotheses: Iterable[tuple[str, float]]) -> list[Hypothesis]:
         """Reorder one utterance's (text, total score) pairs, best first. Texts stay as given."""

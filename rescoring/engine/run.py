@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
 from itertools import compress, groupby
 from operator import not_
 from typing import TYPE_CHECKING, cast
@@ -34,6 +33,7 @@ class Run:
     ) -> None:
         self.rescorer, self._is_tuning = rescorer, is_tuning
         self.coverage: dict[str, Coverage] = {}
+        self._unlike = 0  # utterances, to the dev set of the corrections
         self._scoring = Scoring(rescorer, self.coverage)
         self._context = Context(rescorer, recording_of) if recording_of else None
         if rescorer.weighing.given.get("recording") and not recording_of:
@@ -52,7 +52,7 @@ class Run:
             yield from found
             return
         yield from map(summary.add, found)
-        summary.report(self.coverage.values())
+        summary.report(self.coverage.values(), self._unlike)
 
     def step(
         self, utterances: list[Utterance], recordings: list[int] | None = None
@@ -62,18 +62,13 @@ class Run:
             self.rescorer.check(utterance)
         if self._is_tuning or not (corrector := self.rescorer.corrector):
             return self._rescored(utterances, recordings)
-        is_like = [corrector.likeness(cast(NBest, u)) >= 0.5 for u in utterances]
+        is_like = [corrector.is_like(cast(NBest, u)) for u in utterances]
         like = list(compress(utterances, is_like))
         unlike = list(compress(utterances, map(not_, is_like)))
         own = iter(self._rescored(like, recordings and list(compress(recordings, is_like))))
-        others = iter(self._untuned.step(unlike) if unlike else ())
+        others = iter(Run(self.rescorer.first_pass).step(unlike) if unlike else ())
+        self._unlike += len(unlike)
         return [next(own if side else others) for side in is_like]
-
-    @cached_property
-    def _untuned(self) -> "Run":
-        run = Run(self.rescorer.untuned)
-        run._scoring = Scoring(run.rescorer, self.coverage)
-        return run
 
     def _limit(self, utterance: Utterance) -> int:
         if isinstance(utterance, NBest):

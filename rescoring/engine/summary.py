@@ -62,7 +62,7 @@ class Summary:
             self._alone += len(heard.hypotheses) == 1
         return result
 
-    def report(self, coverage: Iterable[Coverage]) -> None:
+    def report(self, coverage: Iterable[Coverage], unlike: int) -> None:
         rescorer = self._rescorer
         if rescorer.mixture and len(shares := rescorer.mixture.mixture.shares) > 1:
             log.debug(
@@ -88,6 +88,12 @@ class Summary:
             verdict = "well" if fit >= _GOOD_FIT else "fairly" if fit >= _FAIR_FIT else "poorly"
             line = f"automatic weights: the models fit this speech {verdict} ({fit:.2f}); {line}"
         log.info("%s", line)
+        if unlike:
+            log.info(
+                "%s of %s utterances are not clearly like the dev set, and keep their first pass",
+                f"{unlike:,}",
+                f"{self._all:,}",
+            )
         if advice := self._advice():
             log.info("%s", advice)
 

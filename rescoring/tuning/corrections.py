@@ -12,12 +12,14 @@ from lmspn.mixture import Mixture, best_shares
 from lmspn.text.words import plain
 from rescoring.candidates.corrector import Corrector
 from rescoring.candidates.edits import Edits, examples_of
-from rescoring.candidates.lexicon import Lexicon
+from rescoring.candidates.lattice import CHANGED
+from rescoring.candidates.lexicon import Letters, Lexicon
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import NBest
 from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.weights import Weights
 from rescoring.engine.weights_file import WeightsFile
+from rescoring.tuning.caution import confined, priced
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.search import Outcome, search
 from rescoring.tuning.validation import FOLDS
@@ -36,9 +38,9 @@ log = logging.getLogger(__name__)
 
 
 def learn_corrections(
-    dev: DevSet, rescorer: Rescorer, fixed: Weights, start: Weights
+    dev: DevSet, rescorer: Rescorer, fixed: Weights, plain_outcome: Outcome
 ) -> tuple[Corrector, Outcome]:
-    """`start` is the best weights without corrections."""
+    """Where corrections do not beat `plain_outcome`, they only keep its weights to like speech."""
     assert dev.folds
     lists, texts = cast(list[NBest], dev.known), [plain(text) for text in dev.texts]
     examples = [examples_of(x.hypotheses, text) for x, text in zip(lists, texts, strict=True)]
@@ -69,10 +71,34 @@ def learn_corrections(
             results |= {result.id: result for result in dev.rescore(own, compress(lists, fold))}
         return (results[nbest.id] for nbest in lists)
 
-    start = start.with_weights(_FIRST_WEIGHTS | fixed.given())
+    start = plain_outcome.weights.with_weights(_FIRST_WEIGHTS | fixed.given())
     first = rescorer.but(weights=WeightsFile(corrections=correctors[0]))
-    outcome = search(dev, score, first, fixed, start, fits=2)
+    unpriced = fixed.with_weights({CHANGED: 0.0} | fixed.given())
+    outcome = search(dev, score, first, unpriced, start, fits=2)
     corrector = replace(learnt(np.ones(len(lists), bool)), share=share)
-    if not outcome.weights.terms["correction_edits"]:
-        corrector = replace(corrector, edits=Edits({}, {}, {}))
-    return corrector, outcome
+    trial, plain_trial = outcome.selection.trial, plain_outcome.selection.trial
+    assert trial and plain_trial
+    if dev.folds.is_sure(plain_trial.errors - trial.errors):
+        plain_score = plain_outcome.pool.score(plain_outcome.table, plain_trial.rows)
+        log.info("without corrections, cross-validated  %s", plain_score)
+        # A weight of just 0 would switch off a source that was found to help.
+        idle = [name for name in outcome.selection.without if outcome.weights.terms.get(name) == 0]
+        outcome = replace(outcome, weights=outcome.weights.with_weights(dict.fromkeys(idle, 1e-6)))
+        if CHANGED not in fixed.given():
+            outcome = priced(outcome, dev.folds)
+    else:
+        log.warning("corrections do not help out of fold, so they are left out")
+        outcome, corrector = plain_outcome, replace(corrector, share=0.0, letters=Letters({}))
+    if not outcome.weights.terms.get("correction_edits"):
+        corrector = replace(corrector, edits=Edits())
+        correctors = [replace(own, edits=Edits()) for own in correctors]
+
+    evidence = [correctors[fold].evidence(x) for fold, x in zip(dev.folds.fold, lists, strict=True)]
+    least, outcome = confined(outcome, dev.folds, np.array(evidence))
+    log.info(
+        "the weights act only on speech that is like this, as %.0f%% of these utterances are",
+        100 * np.mean(np.array(evidence) >= least),
+    )
+    scored = {nbest.has_scores for nbest in lists if len(nbest.hypotheses) > 1}
+    has_scores = scored.pop() if len(scored) == 1 else None
+    return replace(corrector, least_evidence=least, has_scores=has_scores), outcome

@@ -100,13 +100,7 @@ def tune_rescorer(
     outcome = search(dev, score, rescorer, fixed, fits=1 if is_linear else None)
     corrector = None
     if corrections and dev.folds:
-        corrector, corrected = learn_corrections(dev, rescorer, fixed, outcome.weights)
-        if dev.folds.is_sure(_out_of_fold(outcome) - _out_of_fold(corrected)):
-            log.info("without corrections, cross-validated  %s", _cross_validated(outcome))
-            outcome = corrected
-        else:
-            log.warning("corrections do not help out of fold, so they are left out")
-            corrector = None
+        corrector, outcome = learn_corrections(dev, rescorer, fixed, outcome)
     helps = _judge(dev, outcome, corrections)
     # A glossary that was tried is named, so that keeping the first pass holds for it too.
     kept = Weights(keep_first_pass=True, terms={"boost": 0.0} if "boost" in rescorer.given else {})

@@ -42,8 +42,12 @@ class Folds:
 
     def sureness(self, gains: Floats) -> float:
         """The sum of the utterances' gains, in standard errors."""
-        by_group = np.bincount(self.group, gains)
-        return float(by_group.sum() / (by_group.std(ddof=1) * np.sqrt(len(by_group)) + 1e-3))
+        return float(gains.sum() / (self.standard_error(gains) + 1e-3))
+
+    def standard_error(self, values: Floats) -> float:
+        """Of the sum of the utterances' values."""
+        by_group = np.bincount(self.group, values)
+        return float(by_group.std(ddof=1) * np.sqrt(len(by_group)))
 
     def is_sure(self, gains: Floats, caution: float = 1.0) -> bool:
         enough = _SURE if len(self.group) < _LARGE else _SURE_IF_LARGE
@@ -89,6 +93,7 @@ class Selection:
     trial: Trial | None
     without: dict[str, Trial]  # for each option that is kept
     dropped: list[str]
+    fold_rankings: list[Ranking]  # of the trial
 
 
 def select(
@@ -129,4 +134,5 @@ def select(
     everything = np.ones(len(table.counts), bool)
     fitted = problem.fit(everything, rows, unused, start, l2)
     dropped = [name for name in options if name not in kept]
-    return Selection(problem.ranking(fitted), rows, trial, without, dropped)
+    by_fold = [problem.ranking(own) for own in trial.coefficients] if trial else []
+    return Selection(problem.ranking(fitted), rows, trial, without, dropped, by_fold)

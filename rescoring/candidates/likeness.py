@@ -1,0 +1,54 @@
+"""Whether an utterance is like a dev set, judged by itself alone."""
+
+import math
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from statistics import NormalDist, fmean, pstdev
+
+from lmspn.text.words import keys_of
+from rescoring.candidates.rarity import rarity_for
+
+_UNSTORED = 0.3  # sightings of a word that is not stored, as it was seen once at most
+_ANY_LENGTH = NormalDist(2.5, 0.8)  # of ln (words + 1), in speech of any kind
+_LEAST_SPREAD = 0.3
+_LENGTH_WEIGHT = 2.0
+_SAMPLE = 400
+
+
+def keys(words: Sequence[str]) -> list[str]:
+    return [key for word in words for key in keys_of(word)]
+
+
+def lengths_of(sentences: Iterable[Sequence[str]]) -> tuple[float, float]:
+    """The mean and spread of the ln of their lengths."""
+    logs = [math.log(len(keys(words)) + 1) for words in sentences] or [0.0]
+    return round(fmean(logs), 1), round(max(pstdev(logs), _LEAST_SPREAD), 1)
+
+
+class Likeness:
+    def __init__(self, counts: Mapping[str, float], total: float, lengths: Sequence[float]) -> None:
+        """The dev set's stored words, of `total` in all."""
+        self._counts: dict[str, float] = Counter()
+        for word, count in counts.items():
+            for key in keys_of(word):
+                self._counts[key] += count
+        self._total, self._lengths = total, NormalDist(*lengths)
+        step = sum(self._counts.values()) / _SAMPLE
+        self.rarity = rarity_for([k for k, n in self._counts.items() for _ in range(int(n / step))])
+
+    def evidence(self, words: Sequence[str]) -> float:
+        """In nats: how much likelier the words are in the dev set than in everyday language."""
+        heard = keys(words)
+        length = math.log(len(heard) + 1)
+        evidence = _LENGTH_WEIGHT * (
+            _density(self._lengths, length) - _density(_ANY_LENGTH, length)
+        )
+        for key in heard:
+            expected = self._total * math.exp(-self.rarity[key])
+            seen = self._counts.get(key) or min(expected, _UNSTORED)
+            evidence += math.log((seen + 1) / (expected + 1))
+        return evidence
+
+
+def _density(normal: NormalDist, value: float) -> float:
+    return -(normal.zscore(value) ** 2) / 2 - math.log(normal.stdev)
