@@ -125,8 +125,10 @@ def test_a_column_that_only_the_speech_shows_up_is_never_learnt(form):
     texts = [draw.sample(WORDS, 6) for _ in range(20)]
     lists = "".join(f"u{n} -1 {' '.join(noisy(draw, words))}\n" for n, words in enumerate(texts))
     said = "".join(form.format(n, " ".join(words)) for n, words in enumerate(texts))
-    assert "a column" in wer(said, lists).stderr
-    assert "a column" in refusal("tune", "hyp0", "--ref", "ref", "--corrections")
+    job = [write("hyp", lists), "--ref", write("ref", said)]
+    assert "never heard" in refusal("wer", "ref", "hyp")
+    assert "never heard" in refusal("tune", *job, "--corrections")
+    assert "%WER" in wer(f"id text\n{said}", lists).stdout
 
 
 def test_whispers_table_is_one_recording_in_milliseconds():

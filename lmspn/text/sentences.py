@@ -1,6 +1,7 @@
 """Special tokens, and corpora of one sentence a line."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from lmspn.errors import LmspnError
@@ -16,6 +17,7 @@ UNKNOWN = "<unk>"
 UNSEEN = "<unseen word>"
 
 _SENTENCE_MARKERS = frozenset({BEGIN, END, "!sent_start", "!sent_end", "!enter", "!exit"})
+_FILE_NAME = re.compile(r"\S+\.(txt|gz|bz2|xz)")
 _UNKNOWN_SPELLINGS = frozenset({UNKNOWN, "[unk]"})
 
 
@@ -39,18 +41,18 @@ def split_sentence(line: str) -> list[str]:
     return words
 
 
-def _is_path(name: str) -> bool:
-    return name == "-" or (bool(name.strip(".")) and os.access(name, os.F_OK))
+def _is_path(name: object) -> bool:
+    return isinstance(name, str) and (name == "-" or os.access(name.rstrip("."), os.F_OK))
 
 
 def files_of(text: Text) -> list[PathLike]:
-    """The paths that a text names; none if it is sentences, which a list's first item tells."""
+    """The paths that a text names; none if it is sentences, of which one may be a file's name."""
     if isinstance(text, str | os.PathLike):
         return [text]
-    first = text[0] if isinstance(text, Sequence) and text else None
-    if isinstance(first, os.PathLike) or (isinstance(first, str) and _is_path(first)):
-        return [os.fspath(path) for path in text]  # type: ignore[arg-type]
-    return []
+    if not (isinstance(text, Sequence) and text):
+        return []
+    is_named = isinstance(first := text[0], os.PathLike) or _FILE_NAME.fullmatch(str(first))
+    return list(map(os.fspath, text)) if is_named or all(map(_is_path, text)) else []  # type: ignore[arg-type]
 
 
 def name_of(text: Text) -> str:

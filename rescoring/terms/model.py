@@ -130,7 +130,10 @@ class ModelTerm(StateTerm):
         self.mixture = mixture = Mixture.of(model)
         self.speller = Speller(mixture)
         super().__init__(in_own_conventions(mixture), self.speller.tokens)
-        self.spellers = {name: Speller(part) for name, part in mixture.models.items()}
+        is_alone = len(mixture.models) == 1
+        self.spellers = {
+            n: self.speller if is_alone else Speller(m) for n, m in mixture.models.items()
+        }
         self.case_cost = lru_cache(maxsize=1 << 18)(
             lambda label: max(speller.case_cost(label) for speller in self.spellers.values())
         )

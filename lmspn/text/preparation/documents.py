@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import logging
 import re
 import zipfile
 from collections import Counter
@@ -32,6 +33,8 @@ _IDS = re.compile(rf"^\s* {_ID} (?!\S) | [ ] \( {_ID} \) \s*$", re.ASCII | re.VE
 
 Reader = Callable[[IO[str]], Iterable[str]]
 
+log = logging.getLogger(__name__)
+
 
 def prose_of(path: PathLike) -> Iterator[str]:
     """A blank line ends a paragraph. A file that is no document is an LmspnError."""
@@ -39,7 +42,7 @@ def prose_of(path: PathLike) -> Iterator[str]:
     with open_binary(path) as packed:
         stream = io.BufferedReader(packed, _HEAD_BYTES)  # type: ignore[type-var]
         try:
-            yield from _lines(stream, stream.peek(), Path(name).suffix[1:])
+            yield from _lines(stream, stream.peek(), Path(name).suffix[1:], path)
         except ImportError:
             raise LmspnError(f"{path}: to read it, pip install 'lmspn[documents]'.") from None
         except (LmspnError, MemoryError, OSError, EOFError):
@@ -48,7 +51,7 @@ def prose_of(path: PathLike) -> Iterator[str]:
             raise LmspnError(f"{path}: {str(error).rstrip('.')}. Save it as plain text.") from None
 
 
-def _lines(stream: IO[bytes], head: bytes, suffix: str) -> Iterable[str]:
+def _lines(stream: IO[bytes], head: bytes, suffix: str, path: PathLike) -> Iterable[str]:
     if head.startswith(b"%PDF-"):
         return _pdf_lines(_whole(stream))
     if head.startswith(b"PK\3\4") and (suffix == "docx" or b"word/" in head):
@@ -59,6 +62,8 @@ def _lines(stream: IO[bytes], head: bytes, suffix: str) -> Iterable[str]:
     if encoding is None:
         raise ValueError("this is no document of a kind that can be read")
     encoding = "utf-8" if encoding == "ascii" else encoding
+    if not encoding.lower().startswith("utf"):
+        log.info("%s is not UTF-8, so it is read as %s", path, encoding)
     start = head[:4096].decode(encoding, "replace").lstrip("\ufeff \t\r\n")
     readers = chain(
         (read for suffixes, _, read in _KINDS if suffix in suffixes.split()),
