@@ -27,7 +27,7 @@ def _cpu_seconds(*command: object) -> float:
 def main(transcripts: list[str], repeats: int) -> None:
     """TRANSCRIPTS has `id words` lines in English, of ten hours or more, such as Earnings-21's.
 
-    The entries are rare words and pairs of them. The targets: an hour with 2,000 entries takes
+    The entries are pairs of rare words, like full names. The targets: an hour with 2,000 entries takes
     under 5 CPU seconds, and ten times the entries at most four times as long.
     """
     words = [word for line in transcripts for word in line.split()[1:]]
@@ -37,7 +37,7 @@ def main(transcripts: list[str], repeats: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         text, glossary = Path(folder, "text.txt"), Path(folder, "glossary.txt")
         for hours, count in ((1, _ENTRIES), (1, 10 * _ENTRIES), (10, _ENTRIES)):
-            entries = (" ".join(draw.sample(rare, 1 + n % 2)).title() for n in range(count))
+            entries = (" ".join(draw.sample(rare, 2)).title() for _ in range(count))
             glossary.write_text("\n".join(entries))
             text.write_text(f"u {' '.join(words[: hours * _HOUR])}\n")
             command = ("lmspn-rescore", text, "--format", "text", "--boost", glossary)

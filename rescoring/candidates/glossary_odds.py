@@ -73,7 +73,8 @@ class Setting:
         if heard in self.glossary.entries:
             return -math.inf
         if UNSPACED.search("".join(entry)):  # their syllables are the same
-            return self.rarity.of_phrase(heard) - _UNSPACED_DOUBT - 0.6 * self._shared["ln entries"]
+            doubt = _UNSPACED_DOUBT if self.rarity.language else math.inf
+            return self.rarity.of_phrase(heard) - doubt - 0.6 * self._shared["ln entries"]
         found = self._evidence(heard, entry)
         return sum(WEIGHTS[name] * value for name, value in found.items()) if found else -math.inf
 
@@ -126,8 +127,9 @@ class Setting:
             if self.rarity[heard[0]] < least:
                 return True
         stem = Prefix.similarity(old.letters, new.letters)
-        if len(heard) != len(entry) or old.letters == new.letters or stem < 3:
+        if old.letters == new.letters or stem < 3:
             return False
-        if self.rarity.language == "en":  # the entry, inflected
-            return stem >= len(new.letters) - 1 and bool(_INFLECTION.fullmatch(old.letters, stem))
-        return stem >= max(len(old.letters) - 3, len(new.letters) - 2)
+        if self.rarity.language != "en":  # only the ending differs, so it is the entry, inflected
+            return stem >= max(len(old.letters) - 3, len(new.letters) - 2)
+        is_stem = len(heard) == len(entry) and stem >= len(new.letters) - 1
+        return is_stem and bool(_INFLECTION.fullmatch(old.letters, stem))

@@ -20,6 +20,7 @@ _SPAN_CHARACTERS = 12  # in an unspaced script
 _SPAN_LETTERS = 60
 _COMMON = 10.0  # as a rarity. Nothing is respelt as a commoner entry
 _NEIGHBOURS = 3
+_MANY = 5000  # targets
 _LEAST_IN_PROMPT = -7.0  # nats
 _APOSTROPHES = ("'", "\u2019")
 _CLITIC_BEFORE = re.compile(r"^(?:[cdjlmnst]|qu|[dn]ell|all)'(?=\w{3})")
@@ -51,6 +52,8 @@ class Targets:
             elif len((sounds := sounds_of_phrase(keys)).letters) > 2:
                 self._by_sound[sounds.broad].append(keys)
         self._sounds, self._rarity = WordList(self._by_sound), rarity
+        # Among very many entries, each is too unlikely to win from far away.
+        self._scope = min(_MANY / (len(self.spellings) + 1), 1) ** 0.15
 
     def near(self, spans: Iterable[Words]) -> dict[Words, list[Words]]:
         """The few nearest targets of each span that has any. A rarer span reaches farther."""
@@ -62,7 +65,7 @@ class Targets:
             elif 1 < len((sounds := sounds_of_phrase(span)).letters) <= _SPAN_LETTERS:
                 doubt = min(max(max(map(self._rarity.__getitem__, span)) - 8, 0), 9)
                 heard[span] = sounds, 0.7 + 0.09 * doubt
-                reach = int((0.15 + 0.04 * doubt) * (len(sounds.broad) + 1))
+                reach = int((0.15 + 0.04 * doubt) * self._scope * (len(sounds.broad) + 1))
                 reaches[sounds.broad] = max(reach, reaches[sounds.broad])
         near = self._sounds.within(reaches)
         for span, (sounds, most) in heard.items():

@@ -46,7 +46,7 @@ class WordList:
                 distances = cdist(
                     some, choices, scorer=Levenshtein.distance, score_cutoff=most, dtype=np.uint8
                 )
-                rows, columns = np.nonzero(distances <= most)
+                rows, columns = np.divmod(np.flatnonzero(distances <= most), len(choices))
                 order = np.lexsort((-places[columns], distances[rows, columns], rows))
                 rows, columns = rows[order], columns[order]
                 is_kept = np.arange(len(rows)) - np.searchsorted(rows, rows) <= _NEIGHBOURS

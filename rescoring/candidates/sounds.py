@@ -43,6 +43,7 @@ def sounds_of(word: str) -> Sounds:
     return Sounds(letters, spoken, _REPEATS.sub(r"\1", spoken.translate(_CLASSES)))
 
 
+@lru_cache(maxsize=1 << 17)
 def sounds_of_phrase(words: tuple[str, ...]) -> Sounds:
     if len(words) == 1:
         return sounds_of(words[0])
