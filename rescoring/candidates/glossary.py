@@ -18,6 +18,7 @@ _MANY = 100  # entries
 
 Phrases = PathLike | Iterable[str]
 
+_PLAIN = re.compile("[A-Za-z]+(?: [A-Za-z]+)*")  # needs no cleaning
 _NUMBER = r"[-+]?\d*\.?\d+"
 # Comments, headings, numbering, bullets, notes in brackets and trade marks.
 _ASIDES = re.compile(
@@ -34,7 +35,7 @@ _BARE_WEIGHT = re.compile(r" (-?(?:100|\d?\d)(?:\.\d+)?)$")  # FunASR's
 _DEFINITION = re.compile(r"(?:: | [-=\u2013\u2014] |\uff1a).*")
 _BETWEEN_ENTRIES = re.compile(r"[;\uff0c\uff1b\u3001]|,(?!\d{3})|(?<!\d),")
 _HEADER = re.compile(
-    r"(?i)\W*(?:(?:hot|key)?words?|names?|terms?|phrases?|entry|id|no)\W*[\t|,;].*"
+    r"""(?i)sep=.|"?(?:(?:hot|key)?word|name|term|phrase|entry|id|weight)s?"?[\t|,;](?! ).*"""
 )
 
 
@@ -71,11 +72,11 @@ class Glossary:
         """(line number, entry). In a table, the entry is the first cell that is no number."""
         is_table = ".csv" in self.place.lower() and len(self._lines) > 1
         for number, line in enumerate(self._lines, 1):
-            if line.isascii() and line.isalpha():
+            if _PLAIN.fullmatch(line):
                 yield number, line
                 continue
             line = _ASIDES.sub("", re.sub(r"[^\S\t]+", " ", line)).strip()
-            if number == 1 and _HEADER.fullmatch(line):
+            if len(self._lines) > 1 and _HEADER.fullmatch(line):
                 continue
             weights = _WEIGHT.findall(line)
             if len(weights) == 1 and float(weights[0]) <= 0:  # the user wants less of it
@@ -101,8 +102,8 @@ class Glossary:
 
 
 def _keys(text: str) -> Words:
-    if text.isascii() and text.isalpha():
-        return (text.lower(),)
+    if _PLAIN.fullmatch(text):
+        return tuple(text.lower().split())
     return tuple(key for word in text.split() for key in keys_of(word))
 
 

@@ -21,6 +21,7 @@ _EVERYDAY_RUN = 16.0  # of several words, as "a man", which occur together more 
 
 _FEW_ENTRIES = 20  # fewer make an entry no likelier
 _UNSPACED_DOUBT = 11.5  # nats: about the rarity of two everyday characters side by side
+_OFTEN = 8  # times. A recogniser repeats its errors too
 _BRIEF = 300  # words
 _DIGITS = re.compile(r"\d+")
 _INFLECTION = re.compile("i?e?[sd]|ing|e?rs?|l?y|i?a?ns?")
@@ -97,7 +98,7 @@ class Setting:
             "rarity of entry": min(max(map(rarity.__getitem__, entry)), 14),
             "rarity of words already right": min(anchor, 12),
             "entry heard elsewhere": math.log1p(min(self.heard[word] for word in entry)),
-            "heard again": math.log(min(self.heard[word] for word in heard) or 1),
+            "heard again": math.log(min(_OFTEN, *(self.heard[word] for word in heard)) or 1),
             "heard is listed": rarest in listed,
             "letters": Indel.normalized_distance(old.letters, new.letters),
             "letters lost": len(old.letters) - len(new.letters),

@@ -17,11 +17,11 @@ _SPELLINGS = [
         "x": "ks",
         "y|ee": "i",
         "(?<=[aeiou][^aeiou])e$|(?<=.)h": "",
-        r"(.)\1": r"\1",
+        r"(.)(?=\1)": "",
     }.items()
 ]
 _CLASSES = str.maketrans("bvgdTjSmeiou", "pfkttssnaaaa")
-_REPEATS = re.compile(r"(.)\1+")
+_REPEATS = re.compile(r"(.)(?=\1)")
 _BLURRED = re.compile("(?<=[zcs])h|(?<=n)g(?![aeiou])")  # what many accents of Mandarin drop
 
 
@@ -40,7 +40,7 @@ def sounds_of(word: str) -> Sounds:
     spoken = letters = "".join(filter(str.isalnum, anyascii(word).lower()))
     for pattern, new in _SPELLINGS:
         spoken = pattern.sub(new, spoken)
-    return Sounds(letters, spoken, _REPEATS.sub(r"\1", spoken.translate(_CLASSES)))
+    return Sounds(letters, spoken, _REPEATS.sub("", spoken.translate(_CLASSES)))
 
 
 @lru_cache(maxsize=1 << 17)
@@ -48,7 +48,7 @@ def sounds_of_phrase(words: tuple[str, ...]) -> Sounds:
     if len(words) == 1:
         return sounds_of(words[0])
     letters, spoken, broad = map("".join, zip(*map(sounds_of, words), strict=True))
-    return Sounds(letters, _REPEATS.sub(r"\1", spoken), _REPEATS.sub(r"\1", broad))
+    return Sounds(letters, _REPEATS.sub("", spoken), _REPEATS.sub("", broad))
 
 
 def edits(first: tuple[str, ...], second: tuple[str, ...]) -> int:
