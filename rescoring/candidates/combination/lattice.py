@@ -6,7 +6,7 @@ from operator import itemgetter
 
 import numpy as np
 
-from lmspn.text.words import NO_WORD
+from lmspn.text.words import NO_WORD, UNSPACED
 from rescoring.candidates.combination.contests import Choice, Contests
 from rescoring.candidates.combination.recordings import Heard
 from rescoring.candidates.combination.style import Piece, Setting, between, dress, marks, setting_of
@@ -146,9 +146,9 @@ def _written(
         labels = dress(piece, contests.styles[system], style, setting, forms)
     if not style.is_unspaced:
         return [(part, False) for label in labels for part in label.split()]
-    joins = [True] * len(labels)
     leader = contests.poll.voters[row := contests.preferred[0]]
-    _, start, end = contests.piece(number, row)
+    others, start, end = contests.piece(number, row)
+    joins = [bool(UNSPACED.search(others[start - 1] + label)) for label in labels]
     if not leader.system:  # its spaces stay, as far as the labels go
         own = leader.text.numbers[start : min(end, start + len(labels)), JOINS]
         joins[: len(own)] = (own > 0).tolist()

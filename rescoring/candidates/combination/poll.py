@@ -55,9 +55,9 @@ class Poll:
             raise LmspnError(f"{heard.id} has over {MAX_KEYS:,} words. Split the recording.")
         parts = compounds([voter.keyed.keys for voter in voters])
         voters = [voter._replace(keyed=voter.keyed.split(parts)) for voter in voters]
-        central = centrality([voter.keyed.keys for voter in voters])
-        order = [(v.rank, -own, v.keyed.keys) for v, own in zip(voters, central, strict=True)]
-        voters = [voters[number] for number in sorted(range(len(order)), key=order.__getitem__)]
+        distinct = list({tuple(voter.keyed.keys) for voter in voters})
+        central = dict(zip(distinct, centrality(distinct), strict=True))
+        voters.sort(key=lambda v: (v.rank, -central[tuple(v.keyed.keys)], v.keyed.keys))
 
         numbers = [voter.text.numbers[voter.keyed.phrase] for voter in voters]
         rows = [

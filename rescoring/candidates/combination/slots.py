@@ -57,9 +57,11 @@ def centrality(rows: Sequence[Sequence[str]]) -> list[float]:
 
 def align(rows: Sequence[Row], vocabulary: Vocabulary) -> Ints:
     """[row, slot]: the keys, with 0 in the gaps. The most reliable rows should come first."""
+    distinct: dict[bytes, tuple[int, Row]] = {}  # a copy has no say of its own
+    numbers = [distinct.setdefault(row.key.tobytes(), (len(distinct), row))[0] for row in rows]
     key, spans = rows[0].key[None], rows[0].spans
     votes = np.ones_like(key)
-    for depth, row in enumerate(rows[1:], 1):
+    for depth, row in list(distinct.values())[1:]:
         slot = places(key, votes, spans, row, vocabulary)
         is_new = slot < 0
         # A new slot goes just before that of the row's next key that has one.
@@ -77,7 +79,7 @@ def align(rows: Sequence[Row], vocabulary: Vocabulary) -> Ints:
         spans[slot] = np.where(np.isnan(spans[slot]), row.spans, spans[slot])
         is_same = key == own
         key, votes = np.vstack([key, own]), np.vstack([votes + is_same, is_same.sum(0) + 1])
-    return key
+    return key[numbers]
 
 
 def places(
@@ -150,7 +152,7 @@ def _rough_pairs(tops: list[int], keys: list[int]) -> list[Pair]:
 
 
 def _best_pairs(slots: list[Words], keys: list[str], gaps: list[list[float]]) -> Iterator[Pair]:
-    """With the least cost against all the rows in the slots. Each pays for the seconds in `gaps`."""
+    """With the least cost against all the slots' rows. `gaps` are seconds, by slot and key."""
     depth = len(slots[0])
     above = [float(depth * at) for at in range(len(keys) + 1)]
     moves = []  # for each cell, (slots, keys) that the step into it uses up

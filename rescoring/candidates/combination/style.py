@@ -7,7 +7,7 @@ from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
-from lmspn.text.words import UNSPACED, is_mark, keys_of
+from lmspn.text.words import is_mark, keys_of
 from rescoring.candidates.combination.keys import has_digit
 from rescoring.candidates.combination.texts import JOINS, Text
 
@@ -20,7 +20,7 @@ class Style(NamedTuple):
     has_marks: bool
     has_digits: bool
     spells_numbers: bool
-    is_unspaced: bool
+    is_unspaced: bool  # in some places, at least
 
     @classmethod
     def of(cls, texts: Sequence[Text], number_words: set[str]) -> "Style":
@@ -30,15 +30,13 @@ class Style(NamedTuple):
         upper = sum(n for label, n in cased.items() if label.isupper())
         most = (1 - _HABIT) * sum(cased.values())
         marked = sum(n for label, n in counts.items() if marks(label)[1] != label)
-        unspaced = sum(n for label, n in counts.items() if UNSPACED.search(label))
         has_digits = any(map(has_digit, counts))
         return cls(
             "lower" if lower > most else "upper" if upper > max(most, 1) else "mixed",
             marked > _HABIT * counts.total(),
             has_digits,
             not has_digits and any(key in number_words for own in counts for key in keys_of(own)),
-            unspaced > 0
-            and 10 * sum(text.numbers[:, JOINS].sum() for text in texts) > 7 * unspaced,
+            any(text.numbers[:, JOINS].any() for text in texts),
         )
 
     @property

@@ -7,7 +7,7 @@ import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
 from rescoring.candidates.combination.poll import Poll
-from rescoring.candidates.combination.weighing import distances, weigh
+from rescoring.candidates.combination.weighing import distances, evidence_of, weigh
 
 MIN_WEIGHT = 0.001  # so that any system can stand in where the others abstain
 
@@ -16,10 +16,8 @@ MIN_WEIGHT = 0.001  # so that any system can stand in where the others abstain
 # recognisers tidy stutters away. More systems need less help.
 _KNOWN_WORD, _KNOWN_PAIR, _STUTTER = 0.12, 0.12, 0.2
 _WORD_PRICE = 0.15
+_MAJORITY = 0.55  # of the weight; one of two systems is none
 _NEARBY, _STRAYING = 3, 1.5  # ln of what a vote loses if its system is alone in the nearby slots
-_HALF_EVIDENCE = (
-    500  # slots at which the above have half their effect; a short text is a plain vote
-)
 _UNSURE = 0.25  # the vote for a word of confidence 0
 
 
@@ -64,19 +62,23 @@ class Slots:
             key[where], share[where], confidence[where] = poll.key, poll.share, poll.confidence
         self.is_disputed = disputed = ((key != key.max(0)) & (share > 0)).any(0)
 
-        evidence = shape[1] / (shape[1] + _HALF_EVIDENCE)
+        evidence = evidence_of(shape[1])
         own, speaks = key[:systems], share[:systems] > 0
         self.distance = distances(own, speaks)
-        support = behind(own, speaks / (self.distance == 0).sum(1, keepdims=True)).round(6)
-        agreed = np.where(support > 0.5, own, -1).max(0)
-        known, pairs, stutters = _familiarity(agreed, key[:, disputed], np.flatnonzero(disputed))
-        self.weights = weigh(self.distance, own[:, disputed], known[:systems], evidence)
+        self.weights = weigh(self.distance, own[:, :0], speaks[:, :0], shape[1])
+        for _ in range(2):  # the majority depends on the weights, and they on it
+            support = behind(own, speaks * self.weights[:, None]).round(6)
+            agreed = np.where(support > _MAJORITY, own, -1).max(0)
+            known, pairs, stutters = _familiarity(
+                agreed, key[:, disputed], np.flatnonzero(disputed)
+            )
+            self.weights = weigh(self.distance, own[:, disputed], known[:systems], shape[1])
 
         system = np.array([system for _, system in row_of])
         need = 9 * (self.weights**2).sum() ** 2
         gain = min(need, 1.5) * (_KNOWN_WORD * known + _KNOWN_PAIR * pairs + _STUTTER * stutters)
         bonus = evidence * (gain - _WORD_PRICE) * (key[:, disputed] > 0)
-        straying = _nearby((1 - behind(own, speaks * self.weights[:, None])) * speaks)[:, disputed]
+        straying = _nearby((1 - support) * speaks)[:, disputed]
         trust = np.exp(-_STRAYING * evidence * straying)[system]
         trust *= _by_confidence(confidence[:, disputed], share[:, disputed] > 0)
         self.tally = Tally(system, key[:, disputed], share[:, disputed], trust, bonus)

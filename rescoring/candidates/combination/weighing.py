@@ -4,10 +4,13 @@ import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
 
-_FAMILIARITY = 1.5  # ln of the weight gained if a system's own words are all known, and no others'
+_HALF_EVIDENCE = 500  # slots
+_FAMILIARITY = 1.4  # ln of the weight gained if a system's own words are all known, and no others'
 _PRIOR_SLOTS = 30
-_REMOTENESS = 1.2  # a weight falls with this power of the system's distance from the others
+_REMOTENESS = 1.5  # a weight falls with this power of the system's distance from the others
+_OWN_ERRORS = 1.6  # independent systems are twice their own errors apart
 _PLAIN_COPY = 0.2  # of the greatest distance between good systems
+_LUCK = 2  # slots; on a short text, systems agree by being right
 
 
 def distances(key: Ints, speaks: Bools) -> Floats:
@@ -23,21 +26,30 @@ def distances(key: Ints, speaks: Bools) -> Floats:
     return np.nan_to_num(distance, nan=np.nanmax(distance))
 
 
-def weigh(distance: Floats, key: Ints, is_known: Bools, evidence: float) -> Floats:
-    """Weights that add up to 1. With an `evidence` of 0, only copies differ from the rest."""
+def evidence_of(slots: int) -> float:
+    """From 0 to 1: how far to believe a run's statistics. A short text is a plain vote."""
+    return slots / (slots + _HALF_EVIDENCE)
+
+
+def weigh(distance: Floats, key: Ints, is_known: Bools, slots: int) -> Floats:
+    """Weights that add up to 1, from the disputed ones of so many slots."""
     if not distance.any():
         return np.full(len(key), 1 / len(key))
+    evidence = evidence_of(slots)
     # Of two systems, the distance cannot tell the bad one; the strangeness of its words can.
-    lead = np.zeros(distance.shape)
+    lead, differences = np.zeros((2, *distance.shape))
     for row, (own, known) in enumerate(zip(key, is_known * 1, strict=True)):
         differ = (key > 0) & (own > 0) & (key != own)
-        lead[row] = (differ * (known - is_known)).sum(1) / (differ.sum(1) + _PRIOR_SLOTS)
-    quality = _FAMILIARITY * evidence * np.average(lead, 1, 1 / (distance == 0).sum(1))
+        lead[row], differences[row] = (differ * (known - is_known)).sum(1), differ.sum(1)
+    once = 1 / (distance == 0).sum(1)
+    others = once / max(once.sum() - 1, 1)
+    usual = np.average(differences @ others, weights=once) + _PRIOR_SLOTS
+    quality = _FAMILIARITY * evidence * (lead @ others) / usual
     weights = good = np.exp(quality - quality.max())
-    apart = _apart(distance, good)
+    apart = _apart(distance * slots, good)
     copies = (1 - apart).sum(1)
     for _ in range(2):  # the distance from good systems counts most
-        counted = apart * weights / copies
+        counted = apart**2 * weights / copies
         remote = (counted * distance).sum(1) / counted.sum(1)
         weights = good * remote ** (-_REMOTENESS * evidence)
     weights = weights / copies
@@ -45,7 +57,7 @@ def weigh(distance: Floats, key: Ints, is_known: Bools, evidence: float) -> Floa
 
 
 def _apart(distance: Floats, good: Floats) -> Floats:
-    """[system, system]: 0 for copies, and 1 for systems that err independently.
+    """[system, system]: 0 for copies, 1 for systems that err independently. Distances are slots.
 
     Two good systems are near each other too, so the yardstick is how far a pair lies from the
     point where two unrelated systems part. That is about the pair's own errors.
@@ -54,5 +66,6 @@ def _apart(distance: Floats, good: Floats) -> Floats:
     stem = (nearer[..., None] + nearer[:, :, None] - distance) / 2
     both_good = np.outer(good, good)
     own_errors = np.where(2 * distance > stem, stem * both_good, 0).max((2, 3))
-    yardstick = np.maximum(own_errors, _PLAIN_COPY * (distance * both_good).max())
-    return np.minimum(distance / yardstick, 1) ** 2
+    yardstick = np.maximum(_OWN_ERRORS * own_errors, _PLAIN_COPY * (distance * both_good).max())
+    apart = np.minimum((distance + _LUCK) / (yardstick + _LUCK), 1) ** 2 * (1 - np.eye(len(good)))
+    return np.maximum(apart[:, None], apart[None]).min(2)  # copies of one system are copies too
