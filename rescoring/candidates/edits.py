@@ -17,7 +17,6 @@ from rescoring.candidates.phrases import Phrases
 _MAX_WORDS = 6  # on either side of an edit
 _LEAST_ODDS = -4.0  # ln; an edit below this is not offered
 _OFFERS = 3
-_NEAR = 0.5  # letter edits for each letter
 _CONTEXT_PRIOR = 1.0  # sightings that the edit's rate without context is worth
 
 # The count of a phrase, then of each target that it should have been.
@@ -110,31 +109,25 @@ class Edits:
 
     @classmethod
     def count(cls, examples: Sequence[Example], phrases: Phrases) -> "Edits":
-        """Nothing private is kept.
-
-        Nor is a phrase that was heard for one reference only, unless it nearly spells a shared one.
-        """
+        """Only phrases that were heard for two references are kept, and nothing private."""
         wrong: list[dict[str, dict[str, float]]] = [
             defaultdict(lambda: defaultdict(float)) for _ in range(3)
         ]
-        undisputed, shared = set(), set()
+        undisputed = set()
         for example in examples:
             words = example.words
             for begin, end, target in _storable(example, phrases):
                 keys = _keys(words, begin, end)
-                left, right = words[begin - 1 : begin] or (BEGIN,), words[end : end + 1] or (END,)
-                mended = target, left + target, target + right
-                is_near = Levenshtein.normalized_distance(keys[0], " ".join(target)) <= _NEAR
+                left, right = keys[1].split()[0] if begin else BEGIN, keys[2].split()[-1]
+                mended = target, (left, *target), (*target, right)
                 for table, key, shown in zip(wrong, keys, mended, strict=True):
                     if not phrases.is_private(shown):
                         table[key][" ".join(target)] += example.share
-                        if is_near and phrases.is_shared(shown):
-                            shared.add(key)
                 if certainty(keys[0], example.texts) == 1:
                     undisputed.add(keys[0])
         seen: list[dict[str, float]] = [defaultdict(float) for _ in range(3)]
         heard_for: dict[str, Words] = {}
-        beginnings = {*wrong[0], *_beginnings(wrong[0])}
+        shared, beginnings = set(), {*wrong[0], *_beginnings(wrong[0])}
         for words, share, _, reference, _ in examples:
             for begin in range(len(words)):
                 for end in range(begin + 1, len(words) + 1):
@@ -166,7 +159,11 @@ class Edits:
         if phrase not in self.alone:
             return []
         total, targets = self.alone[phrase]
-        sides = [self.after.get(f"{left} {phrase}"), self.before.get(f"{phrase} {right}")]
+        after, before = _in_context(left, phrase, right)
+        sides = [  # version 2 stored compounds whole
+            self.after.get(f"{left} {phrase}") or self.after.get(after),
+            self.before.get(f"{phrase} {right}") or self.before.get(before),
+        ]
         contexts = [side for side in sides if side]
         offers = []
         for target in {*self._likely[phrase], *(t for _, own in contexts for t in own)}:
@@ -192,7 +189,13 @@ class Edits:
 def _keys(words: Words, begin: int, end: int) -> tuple[str, str, str]:
     phrase = " ".join(words[begin:end])
     left, right = words[begin - 1] if begin else END, words[end] if end < len(words) else END
-    return phrase, f"{left} {phrase}", f"{phrase} {right}"
+    return phrase, *_in_context(left, phrase, right)
+
+
+def _in_context(left: str, phrase: str, right: str) -> tuple[str, str]:
+    """Of a compound, only the nearest part counts, as that recurs more often."""
+    left, right = left.rpartition("-")[2] or left, right.partition("-")[0] or right
+    return f"{left} {phrase}", f"{phrase} {right}"
 
 
 def _beginnings(phrases: Iterable[str]) -> set[str]:

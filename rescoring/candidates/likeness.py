@@ -11,7 +11,7 @@ from rescoring.candidates.rarity import rarity_for
 _UNSTORED = 0.3  # sightings of a word that is not stored, as it was seen once at most
 _ANY_LENGTH = NormalDist(2.5, 0.8)  # of ln (words + 1), in speech of any kind
 _LEAST_SPREAD = 0.3
-_LENGTH_WEIGHT = 2.0
+_SHORT = -3.0
 _SAMPLE = 400
 
 
@@ -40,9 +40,9 @@ class Likeness:
         """In nats: how much likelier the words are in the dev set than in everyday language."""
         heard = keys(words)
         length = math.log(len(heard) + 1)
-        evidence = _LENGTH_WEIGHT * (
-            _density(self._lengths, length) - _density(_ANY_LENGTH, length)
-        )
+        evidence = 2 * (_density(self._lengths, length) - _density(_ANY_LENGTH, length))
+        if length < self._lengths.mean:  # every kind of speech has some short utterances
+            evidence = max(evidence, _SHORT)
         for key in heard:
             expected = self._total * math.exp(-self.rarity[key])
             seen = self._counts.get(key) or min(expected, _UNSTORED)

@@ -42,9 +42,6 @@ class Phrases:
             for span in spans
         )
 
-    def is_shared(self, words: Words) -> bool:
-        return self._counts[words] > 1
-
     def ngrams(self, even_private: bool = False) -> Ngrams:
         short = sorted(phrase for phrase in self._counts if len(phrase) <= ORDER)
         total = sum(self._counts[p] for p in short if len(p) == 1 and p != (BEGIN,))
