@@ -27,6 +27,7 @@ lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
+	$(BIN)/mkdocs build --strict --site-dir $(VENV)/site
 
 demo: install
 	PATH="$(BIN):$$PATH" recipes/ptb/run.sh --exp $(DEMO) --stop-stage 1

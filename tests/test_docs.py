@@ -38,7 +38,7 @@ def files(spns, kn5, toy, text, valid):
     for name, source in (copies | {"train.txt": text, "valid.txt": valid}).items():
         shutil.copy(source, name)
     reference = "u a cat sat on the mat\n"
-    nbest = "u -1 -1 a sat sat on the mat\nu -2 -1 a cat sat on the mat\n"
+    nbest = "u -1 -30 a sat sat on the mat\nu -2 -30 a cat sat on the mat\n"
     contents = {
         "nbest.txt": nbest,
         "dev.txt": nbest,
@@ -67,7 +67,7 @@ def test_commands(block, files):
             output = Path(arguments[arguments.index("-o") + 1])
             result = output.read_text(errors="replace")
         if command == "lmspn-rescore" and "nbest.txt" in arguments:
-            if "--corrections" in block or "--kn5" not in arguments:  # too little to learn from
+            if "--corrections" in block or "--kn5" not in block:  # too little to learn from
                 assert re.search("a [cs]at", result)[0] == "a sat"
             elif "--shard" not in arguments:
                 assert re.search("a [cs]at", result)[0] == "a cat"
@@ -75,6 +75,26 @@ def test_commands(block, files):
             assert json.loads(result)["keep_first_pass"] == ("--corrections" in arguments)
         else:
             assert re.search(EXPECTED[command], result), line
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+def test_sessions_on_the_examples_print_what_the_page_shows(page):
+    """Where stdout and stderr interleave is the terminal's affair, so lines are sorted."""
+    shutil.copytree(ROOT / "examples", "examples")
+    for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
+        if "examples/data" not in block:
+            continue
+        for step in re.split(r"(?m)^\$ ", block.replace("\\\n", ""))[1:]:
+            line, *shown = step.splitlines()
+            command, *arguments = shlex.split(line)
+            if command == "cat":
+                printed = "".join(Path(name).read_text() for name in arguments)
+            else:
+                printed = run(command.removeprefix("lmspn-"), *arguments).output
+            lines = [
+                line for line in printed.splitlines() if line and not line.startswith("reading")
+            ]
+            assert sorted(lines) == sorted(x for x in shown if x and not x.startswith("reading"))
 
 
 @pytest.mark.parametrize("block", blocks("python"))

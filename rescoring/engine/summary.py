@@ -13,7 +13,7 @@ from rescoring.terms.spelling import Coverage
 if TYPE_CHECKING:
     from rescoring.engine.rescorer import Rescorer
 
-_GOOD_FIT, _FAIR_FIT = 0.95, 0.7
+_GOOD_FIT, _FAIR_FIT = 0.9, 0.7
 _MANY_UNKNOWN = 0.05
 _REMARKS = {
     FirstPass.TOTAL: ", kept whole as the acoustic score",
@@ -85,9 +85,14 @@ class Summary:
             line += f" (words, by source: {', '.join(counts)})"
         if rescorer.is_automatic and self._weighed:
             fit = self._fits / self._weighed
-            verdict = "well" if fit >= _GOOD_FIT else "fairly" if fit >= _FAIR_FIT else "poorly"
+            verdict = (
+                "well" if fit >= _GOOD_FIT else "fairly well" if fit >= _FAIR_FIT else "poorly"
+            )
             line = f"automatic weights: the models fit this speech {verdict} ({fit:.2f}); {line}"
-        log.info("%s", line)
+        is_only_a_vote = not (self._weighed or self._usage) and {
+            s.first_pass for s in self._sources
+        } == {FirstPass.VOTES}
+        log.log(logging.DEBUG if is_only_a_vote else logging.INFO, "%s", line)
         if unlike:
             log.info(
                 "%s of %s utterances are not clearly like the dev set, and keep their first pass",
