@@ -9,6 +9,8 @@ import click
 
 import rescoring
 from benchmarks.common import FOLDER, heading, measure, repeats_option, row
+from rescoring.data.timing import carry
+from rescoring.data.utterance import TimedWord
 
 SYSTEMS = ("microsoft", "google", "speechmatics", "rev_kaldi", "rev_espnet")
 HOUR = 9000  # words
@@ -36,12 +38,16 @@ def one_recording(systems: dict[str, Texts], words: int, folder: Path) -> list[P
 
 
 def as_ctm(texts: Texts, references: Texts, path: Path) -> Path:
-    """rover needs times, which these transcripts lack, so words are spread evenly."""
+    """The transcripts have no times, so words take those of evenly spoken references.
+
+    rover's memory grows with the square of what lies between two pauses, so there are many.
+    """
     with path.open("w") as file:
-        for id in sorted(references):
-            step = 3600 * len(references[id]) / HOUR / len(texts[id])
-            for number, word in enumerate(texts[id]):
-                file.write(f"{id} 1 {number * step:.3f} {step:.3f} {word} 1\n")
+        for id, words in sorted(references.items()):
+            starts = (0.4 * number + 2 * (number // 50) for number in range(len(words)))
+            said = [TimedWord(word, at, at + 0.4) for word, at in zip(words, starts, strict=True)]
+            for word, begin, end, _ in carry(said, texts[id]):
+                file.write(f"{id} 1 {begin:.3f} {min(end - begin, 0.4):.3f} {word} 1\n")
     return path
 
 

@@ -83,7 +83,7 @@ class Contests:
 
     def said(self, contest: int) -> dict[int, list[str]]:
         """Each system's own labels, unless it abstains."""
-        starts, ends, cast = *self._cuts[contest : contest + 2], self._cast[contest]
+        starts, ends, cast = self._cuts[contest], self._cuts[contest + 1], self._cast[contest]
         return {
             voter.system: voter.text.labels[starts[row] : ends[row]]
             for row, voter in enumerate(self.poll.voters)

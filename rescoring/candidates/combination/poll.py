@@ -98,7 +98,9 @@ def _voters(
 ) -> tuple[list[Voter], list[tuple[int, str]]]:
     keyed = [[read(text.labels) for text in own] for own in texts]
     firsts = {system: own[0].keys for system, own in enumerate(keyed) if own and own[0].keys}
-    voters, absences, given_up = [], [], []
+    voters: list[Voter] = []
+    given_up: list[Voter] = []
+    absences = []
     for system, own in enumerate(texts):
         if system not in firsts:
             absences.append((system, "is empty in" if heard.segments[system] else "lacks"))
@@ -123,7 +125,7 @@ def _without_loops(voter: Voter, others: Sequence[list[str]], read: Reader) -> V
     counts = [Counter(zip(own, own[1:], own[2:], strict=False)) for own in others]
     kept = np.ones(len(voter.text.labels), bool)
     for start, end, period in repeats:
-        turns, opening = (end - start) / period, tuple(keys[start : start + 3])
+        turns, opening = (end - start) / period, (keys[start], keys[start + 1], keys[start + 2])
         if 2 * sum(2 * own[opening] >= turns for own in counts) <= len(others):
             kept[phrase[start] : phrase[end] if end < len(keys) else None] = False
     labels = [label for label, is_kept in zip(voter.text.labels, kept, strict=True) if is_kept]

@@ -123,7 +123,8 @@ def _in_step(
     def number(channel: str) -> str:
         return _CHANNEL_NUMBERS.get(channel.lower(), channel)
 
-    fullest = sorted(map(number, max(systems, key=len)))
+    most = max(systems, key=len)
+    fullest = sorted(map(number, most))
     table = []
     for name, channels in zip(names, systems, strict=True):
         own = {number(channel): _in_order(segments) for channel, segments in channels.items()}
@@ -132,7 +133,7 @@ def _in_step(
         elif not own.keys() <= set(fullest):
             raise LmspnError(
                 f"{name} does not have the channels of {recording} that another input has "
-                f"({', '.join(max(systems, key=len))}). Transcribe the same channels with each."
+                f"({', '.join(most)}). Transcribe the same channels with each."
             )
         table.append(own)
     return [[own.get(channel, []) for own in table] for channel in fullest]

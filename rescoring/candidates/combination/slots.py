@@ -142,13 +142,10 @@ def _runs(one: list[int], other: list[int]) -> Iterator[tuple[int, int, int]]:
         start, at, window = start + a + length, at + b + length, _WINDOW
 
 
-def _rough_pairs(tops: list[int], keys: list[int]) -> list[Pair]:
-    steps = Levenshtein.opcodes(tops, keys)
-    return [
-        pair
-        for _, start, end, at, stop in steps
-        for pair in zip(range(start, end), range(at, stop), strict=False)
-    ]
+def _rough_pairs(tops: list[int], keys: list[int]) -> Iterator[Pair]:
+    for step in Levenshtein.opcodes(tops, keys):
+        sides = range(step.src_start, step.src_end), range(step.dest_start, step.dest_end)
+        yield from zip(*sides, strict=False)
 
 
 def _best_pairs(slots: list[Words], keys: list[str], gaps: list[list[float]]) -> Iterator[Pair]:
