@@ -152,13 +152,13 @@ def test_a_lattice_counts_phrases_as_its_paths_do(seed):
 
 
 def test_every_change_in_a_long_transcript_is_made_and_recorded():
-    text = write("t.txt", "u-1 " + "We asked Tarawin about it today, as planned. " * 300 + "\n")
+    text = write("t.txt", "u-1 " + "We asked Tara Win about it, as was planned. " * 300 + "\n")
     done = run("rescore", text, "--boost", write("g", "Tarrowyn\nOzempic\n"), "-o", "out.jsonl")
     assert "entries: 2 read, 1 used, 1 never found (Ozempic)" in done.stderr
     with open("out.jsonl") as file:
         changes = json.loads(next(file))["changes"]
     assert changes == [
-        {"start": start, "before": "Tarawin", "after": "Tarrowyn", "source": "glossary"}
+        {"start": start, "before": "Tara Win", "after": "Tarrowyn", "source": "glossary"}
         for start in range(2, 2400, 8)
     ]
 
@@ -174,6 +174,12 @@ def test_each_recording_has_its_own_glossary():
     rescorer = rescoring.Rescorer(None, boost={"a": ["Tarrowyn"], "b": ["Kowalczyk"]})
     results = pickle.loads(pickle.dumps(rescorer)).rescore(texts)
     assert {result.id: " ".join(result.best()) for result in results} == right
+
+
+def test_a_model_that_lacks_an_entry_does_not_veto_it(kn5):
+    nbest = write("n.txt", "u -1 the cat sat on the mat at elm ford\n")
+    job = (nbest, "--kn5", kn5, "--boost", write("g", "Elmsford\n"))
+    assert best(*job) == {"u": "the cat sat on the mat at Elmsford"}
 
 
 def test_a_dev_set_can_turn_respelling_off():

@@ -25,6 +25,9 @@ _CONTEXT = 6  # words on either side, that may complete a listed phrase
 _LEAST_ODDS = -2.0  # a model's context, or a dev set, may still make such a change
 _RECASING = 1.0
 _TIE = 0.01
+# A model seldom knows an entry, and the odds have already charged for its rarity. So under
+# automatic weights the odds count several times, and so many nats of the model's score are let off.
+_SURENESS, _UNFAIR = 2.0, 5.0
 
 # What the boost term counts in some folded words.
 Matches = Callable[[Glossary, Rarity, Words], float]
@@ -84,17 +87,18 @@ class _Respeller:
     def offer(self, lattice: ListLattice, spans: dict[str, list[Span]]) -> None:
         """`spans` has those of each text that are near to a target."""
         counts = {row: Counter(span.keys for span in spans[text]) for row, text in _texts(lattice)}
-        scores = lattice.listed_scores()
+        scores, ranking = lattice.listed_scores(), lattice.ranking
+        trust = 0.0 if ranking.fit is None else ranking.new_lm * ranking.lm_scale / ranking.unit
         for row, text in _texts(lattice):
             found = []
             for respelling in _whole(list(self._respellings(text, spans[text]))):
+                target, odds = respelling.target, _SURENESS * respelling.odds + _UNFAIR * trust
                 # Where another hypothesis has the entry and would win by it, that one is believed.
-                target = respelling.target
                 rivals = [n for n, own in counts.items() if own[target] > counts[row][target]]
                 gap = max(scores[row] - max(scores[rivals], default=-math.inf), 0)
                 if (lead := BOOST_NATS * (self._matches(target) or 1) - gap) > 0:
-                    respelling = respelling._replace(odds=min(respelling.odds, lead - _TIE))
-                found.append(respelling)
+                    odds = min(odds, lead - _TIE)
+                found.append(respelling._replace(odds=odds))
             path = lattice.paths[row]
             for first, end, words, made in _in_labels(path, text, found):
                 span = joined(path[first:end])

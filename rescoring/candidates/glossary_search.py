@@ -122,7 +122,8 @@ def nearest(glossary: Glossary, text: str, count: int = 10) -> list[str]:
     """The entries likeliest to have been said where `text` was heard, likeliest first."""
     words = [piece.key for piece in pieces_of(text)]
     setting = Setting(glossary, rarity_for(words), words)
-    targets, best = targets_of(glossary, setting.rarity), defaultdict(lambda: _LEAST_IN_PROMPT)
+    targets = targets_of(glossary, setting.rarity)
+    best: dict[Words, float] = defaultdict(lambda: _LEAST_IN_PROMPT)
     for span, near in targets.near({span.keys for span in spans_of(text)}).items():
         for target in near:
             best[target] = max(best[target], 0.0 if span == target else setting.odds(span, target))
