@@ -15,8 +15,9 @@ from lmspn.mixture import mix
 from lmspn.networks.recurrent import RunningSums
 from lmspn.neural.checkpoint import load_model
 from lmspn.neural.chunks import score_in_chunks
+from lmspn.threads import gains_from_threads
 from lmspn.training.batches import logprob_of_rows, read_through
-from tests.helpers import WORDS, perplexities, random_model, run, write
+from tests.helpers import WORDS, hypotheses, perplexities, random_lattice, random_model, run, write
 
 WORD_MODELS = ["paper", "degree10", "deep", "two_blocks", "recurrent"]
 TOKENS = ["</s>", "<unk>", *WORDS]
@@ -272,3 +273,18 @@ def test_the_table_of_tokens_may_fill_up_while_threads_share_it(monkeypatch):
         for windows, found in zip(batches, pool.map(network.encode, batches), strict=True):
             direct = torch.cat([network.encode(few) for few in windows.split(100)])
             torch.testing.assert_close(found, direct, rtol=0, atol=1e-4)
+
+
+def test_lattices_score_alike_in_threads(spns, kn5, monkeypatch):
+    monkeypatch.setattr("rescoring.engine.run._EXACT_BATCH", 20)
+    job = [write("lat", "".join(random_lattice(seed)[0] for seed in range(12))), "--kn5", kn5]
+    job += ["--spn", spns["deep"], "--old-lm-weight", 0, "--lm-scale", 10]
+    alone = hypotheses(*job)
+    torch.set_num_threads(2)
+    try:
+        assert gains_from_threads(lmspn.load(spns["deep"], kn5))
+        assert not gains_from_threads(lmspn.load(kn5=kn5))
+        assert hypotheses(*job) == alone
+        assert torch.get_num_threads() == 2
+    finally:
+        torch.set_num_threads(1)
