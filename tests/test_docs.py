@@ -67,7 +67,7 @@ def test_commands(block, files):
             output = Path(arguments[arguments.index("-o") + 1])
             result = output.read_text(errors="replace")
         if command == "lmspn-rescore" and "nbest.txt" in arguments:
-            if "--corrections" in block or "--kn5" not in block:  # too little to learn from
+            if "--corrections" in block or not {"--kn5", "--weights"} & set(arguments):
                 assert re.search("a [cs]at", result)[0] == "a sat"
             elif "--shard" not in arguments:
                 assert re.search("a [cs]at", result)[0] == "a cat"
