@@ -7,6 +7,7 @@ from operator import not_
 from typing import TYPE_CHECKING, cast
 
 from lmspn.errors import LmspnError
+from lmspn.threads import gains_from_threads, map_ahead
 from rescoring.data.results import Rescored, RescoredLattice
 from rescoring.data.utterance import FirstPass, Lattice, NBest, Source, Utterance
 from rescoring.engine.batches import batches
@@ -21,7 +22,7 @@ if TYPE_CHECKING:
     from rescoring.engine.rescorer import Rescorer
 
 _LIST_BATCH = 200_000  # tokens
-_EXACT_BATCH = 20_000  # input arcs, of which exact search makes some sixty times as many
+_EXACT_BATCH = 10_000  # input arcs, of which exact search makes some sixty times as many
 _PRUNED_BATCH = 60_000
 
 
@@ -47,7 +48,9 @@ class Run:
         if self._context:
             found = (r for batch in self._context.batches(utterances) for r in self.step(*batch))
         else:
-            found = (r for batch in batches(utterances, self._limit) for r in self.step(batch))
+            runs = groupby(batches(utterances, self._limit), self._in_threads)
+            steps = ((map_ahead if ahead else map)(self.step, run) for ahead, run in runs)
+            found = (r for run in steps for results in run for r in results)
         if self._is_tuning:
             yield from found
             return
@@ -69,6 +72,12 @@ class Run:
         others = iter(Run(self.rescorer.first_pass).step(unlike) if unlike else ())
         self._unlike += len(unlike)
         return [next(own if side else others) for side in is_like]
+
+    def _in_threads(self, batch: list[Utterance]) -> bool:
+        """Not for a pipe, which waits for each answer, nor beside a user's own terms."""
+        model, [first, *_] = self.rescorer.base, batch
+        is_plain = isinstance(first, Lattice) and not (first.source.is_live or self.rescorer.given)
+        return is_plain and model is not None and gains_from_threads(model)
 
     def _limit(self, utterance: Utterance) -> int:
         if isinstance(utterance, NBest):

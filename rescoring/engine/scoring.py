@@ -1,6 +1,7 @@
 """Fills in the terms of batches of lists and lattices, and gives each utterance its weights."""
 
 import logging
+import threading
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import compress
@@ -35,6 +36,7 @@ class Scoring:
     def __init__(self, rescorer: "Rescorer", coverage: dict[str, Coverage]) -> None:
         self._rescorer, self._weighing, self._coverage = rescorer, rescorer.weighing, coverage
         self._said: set[str] = set()
+        self._counting = threading.Lock()  # batches of lattices may be scored in threads
         self.is_reported = False  # so that coverage must be counted in full
 
     def terms_under(self, rankings: Iterable[Ranking]) -> dict[str, Term]:
@@ -110,7 +112,8 @@ class Scoring:
                 log.warning("%s: the lattice has no complete path; its text is empty", lattice.id)
             totals = np.bincount(lattice.label, minlength=len(lattice.labels)).tolist()
             counts.update({label: n for label, n in zip(lattice.labels, totals, strict=True) if n})
-        self._count(counts)
+        with self._counting:
+            self._count(counts)
         rescorer, rankings = self._rescorer, self._rankings(lattices, readers)
         results = [RescoredLattice.of(*pair) for pair in zip(lattices, rankings, strict=True)]
         terms, beam = self.terms_under(set(rankings)), rescorer.beam
