@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+import lmspn
 import rescoring
 from rescoring.candidates.corrector import Corrector
 from rescoring.candidates.dressing import dressed
@@ -93,6 +94,18 @@ def test_other_speech_keeps_its_first_pass_whatever_its_neighbours(kn5):
     )
     unscored = write("ranks", "y 0 the cat sat sixpm\ny -1 the cat sixpm\n")
     assert best(unscored, *job) == {"y": "the cat sat sixpm"}
+
+
+def test_weights_that_need_no_corrections_keep_to_like_speech_too(toy):
+    texts = {f"u{n}": " ".join(f"{n:07b}").replace("0", "a b").replace("1", "a") for n in range(80)}
+    lists = {id: [(f"b {text}", -1), (text, -1.2)] for id, text in texts.items()}
+    model = lmspn.load(kn5=toy)
+    weights = rescoring.tune(model, lists, texts, corrections=True)
+    assert weights["corrections"]["share"] == 0
+    rank = rescoring.Rescorer(model, weights, allow_oov=True).rank
+    assert rank(lists["u5"])[0].text == texts["u5"]
+    other = "it is the end of the day and the end of the week"
+    assert rank([(f"b {other}", -1), (other, -1.2)])[0].text == f"b {other}"
 
 
 def test_a_real_name_is_changed_only_where_the_list_is_in_doubt():

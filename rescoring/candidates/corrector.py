@@ -27,7 +27,7 @@ from rescoring.data.utterance import NBest
 _TABLES = ("alone", "after", "before")
 # Rarities: a word between these may well be a name, which no model expects.
 _COMMON, _SURELY_A_WORD = 10.0, 15.0
-_WELL_KNOWN = 12.0
+_WELL_KNOWN = 12.0  # a word this common counts as if a model knew it
 _LEAST_UNTUNED = 3.0  # evidence, for corrections that were stored without their own threshold
 
 
@@ -63,8 +63,7 @@ class Corrector(Proposer):
         edits = Edits.count(examples, phrases)
         letters = Letters.count(examples, lexicon.is_rare, phrases)
         learnt = cls(phrases.ngrams(), lengths_of(phrases.references), edits, letters)
-        rarity = learnt._likeness.rarity
-        names = (p for p in edits.disputed if _COMMON < rarity[fold(p)] <= _SURELY_A_WORD)
+        names = (p for p in edits.disputed if _COMMON < learnt._rarity(p) <= _SURELY_A_WORD)
         return replace(learnt, edits=replace(edits, disputed=frozenset(names)))
 
     def content(self) -> dict[str, Any]:
@@ -72,7 +71,7 @@ class Corrector(Proposer):
             "share": self.share,
             "least_evidence": self.least_evidence,
             "has_scores": self.has_scores,
-            "lengths": self.lengths,
+            "lengths": list(self.lengths),
             "ngrams": self.ngrams,
             "edits": {name: getattr(self.edits, name) for name in _TABLES},
             "disputed": sorted(self.edits.disputed),
@@ -131,13 +130,18 @@ class Corrector(Proposer):
         counts = {word: n for word, n in chain(heard, self.ngrams.items()) if " " not in word}
         return Likeness(counts, self.ngrams[""], self.lengths)
 
+    def _rarity(self, word: str) -> float:
+        """Only a list of the language's words vouches for one."""
+        rarity = self._likeness.rarity
+        return rarity[fold(word)] if rarity.language and word[:1].isalpha() else UNLISTED
+
     def evidence(self, nbest: NBest) -> float:
         return self._likeness.evidence(nbest.hypotheses[0])
 
     def is_like(self, nbest: NBest) -> bool:
         """Whether the weights that were tuned with these corrections suit an utterance."""
         # Weights for a recogniser's scores mean nothing for ranks, and the other way round.
-        if len(nbest.hypotheses) > 1 and self.has_scores not in (None, nbest.has_scores):
+        if {self.has_scores, is_scored(nbest)} == {True, False}:
             return False
         return self.evidence(nbest) >= self.least_evidence
 
@@ -178,13 +182,18 @@ class Corrector(Proposer):
                 others = [(other,) for table in (*near, here) for other in table[word]]
                 targets = chain(readings, others, lexicon.splits(word))
                 is_known = word in lexicon.logprobs or word in own
-                rarity = self._likeness.rarity[fold(word)]
+                rarity = self._rarity(word)
                 offers[number][word] = [
                     # How common a word is says nothing of how it is written out.
                     _Respelling(target, odds, is_known, UNLISTED if target in readings else rarity)
                     for odds, target in lexicon.best(word, targets, self.letters, favoured)
                 ]
         return [offers[recording] for recording in recordings or [0] * len(lists)]
+
+
+def is_scored(nbest: NBest) -> bool | None:
+    """None for a list whose scores are all alike, which could be of either kind."""
+    return nbest.has_scores if nbest.own_scores.min() < nbest.own_scores.max() else None
 
 
 def _offers(

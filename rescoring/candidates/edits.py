@@ -104,7 +104,7 @@ class Edits:
     alone: dict[str, Counts] = field(default_factory=dict)
     after: dict[str, Counts] = field(default_factory=dict)
     before: dict[str, Counts] = field(default_factory=dict)
-    # Phrases that were wrong only where some hypothesis had other words.
+    # Phrases to be changed only where the list disagrees on them, as it did when they were wrong.
     disputed: frozenset[str] = frozenset()
 
     @classmethod

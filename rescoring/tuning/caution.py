@@ -12,11 +12,11 @@ from rescoring.tuning.validation import Folds
 
 _LEFT_ALONE = 0.98  # of the dev set's correct first passes
 
-# The threshold of likeness lies between _LEAST and a most, in nats. On the dev set, it may cost a
-# share of the errors' standard error, and _OF_GAIN. Other speech seldom passes for a dev set whose
-# median is above _DISTINCT, so less is asked for there.
-_LEAST, _DISTINCT, _OF_GAIN = -1.5, 10.0, 0.2
-_MOST_AND_SHARE, _IF_DISTINCT = (6.0, 0.5), (3.0, 0.1)
+# The most evidence of likeness that is asked for, in nats. Other speech seldom passes for a dev
+# set whose median is above _DISTINCT, so less will do there.
+_MOST, _MOST_IF_DISTINCT, _DISTINCT = 6.0, 3.0, 10.0
+# What that may cost the dev set: a share of its errors' standard error, and of the gain.
+_OF_NOISE, _OF_GAIN = 0.75, 0.2
 
 
 def priced(outcome: Outcome, folds: Folds) -> Outcome:
@@ -49,11 +49,9 @@ def confined(outcome: Outcome, folds: Folds, evidence: Floats) -> tuple[float, O
     firsts = starts_of(table.counts)
     gains = table.errors[firsts] - trial.errors
     median = np.floor(2 * np.median(evidence)) / 2
-    most, share = _IF_DISTINCT if median > _DISTINCT else _MOST_AND_SHARE
-    allowed = min(share * folds.standard_error(trial.errors), _OF_GAIN * gains.sum())
-    tried = np.arange(min(most, median), _LEAST, -0.5)
-    cheap = (x for x in tried if gains[evidence < x].sum() <= allowed)
-    least = float(next(cheap, _LEAST))
+    tried = np.arange(_MOST_IF_DISTINCT if median > _DISTINCT else min(median, _MOST), 0, -0.5)
+    allowed = min(_OF_NOISE * folds.standard_error(trial.errors), _OF_GAIN * gains.sum())
+    least = float(next((x for x in tried if gains[evidence < x].sum() <= allowed), 0))
     totals = outcome.selection.ranking.with_weights(outcome.weights.given()).total(table.terms)
     rows = table.choices(np.where(outcome.selection.rows, totals, -np.inf))
     outcome.tally.rescored = outcome.pool.score(table, np.where(evidence >= least, rows, firsts))

@@ -10,7 +10,7 @@ import numpy as np
 
 from lmspn.mixture import Mixture, best_shares
 from lmspn.text.words import plain
-from rescoring.candidates.corrector import Corrector
+from rescoring.candidates.corrector import Corrector, is_scored
 from rescoring.candidates.edits import Edits, examples_of
 from rescoring.candidates.lattice import CHANGED
 from rescoring.candidates.lexicon import Letters, Lexicon
@@ -96,9 +96,9 @@ def learn_corrections(
     evidence = [correctors[fold].evidence(x) for fold, x in zip(dev.folds.fold, lists, strict=True)]
     least, outcome = confined(outcome, dev.folds, np.array(evidence))
     log.info(
-        "the weights act only on speech that is like this, as %.0f%% of these utterances are",
+        "the weights act only on speech that is clearly like the dev set; %.0f%% of it is",
         100 * np.mean(np.array(evidence) >= least),
     )
-    scored = {nbest.has_scores for nbest in lists if len(nbest.hypotheses) > 1}
+    scored = set(map(is_scored, lists)) - {None}
     has_scores = scored.pop() if len(scored) == 1 else None
     return replace(corrector, least_evidence=least, has_scores=has_scores), outcome
