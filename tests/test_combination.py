@@ -13,6 +13,7 @@ from rapidfuzz.distance import LCSseq, Levenshtein
 
 import rescoring
 from lmspn.errors import LmspnError
+from lmspn.text.words import keys_of
 from rescoring.candidates.combination.slots import Row, Vocabulary, align
 from rescoring.data.utterance import Place
 from rescoring.formats.inputs import list_of
@@ -99,6 +100,40 @@ def test_every_row_is_in_its_alignment_whole(seed):
     table = align([Row(own, np.full((len(own), 2), np.nan)) for own in keys], vocabulary)
     assert [row[row > 0].tolist() for row in table] == [own.tolist() for own in keys]
     assert table.any(0).all()
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_any_labels_give_a_sound_lattice(seed):
+    draw = random.Random(seed)
+    labels = "a A. the (The cat, -5 $5 million 2020 twenty and hundred 3:2 % & ? — U.S. 's we're"
+    labels = [
+        *labels.split(),
+        "天气。",
+        "好15",
+        "ที่",
+        "[noise]",
+        "<unk>",
+        "'em",
+        "x-",
+        "1/0",
+        "9" * 40,
+    ]
+
+    def system():
+        texts = [" ".join(draw.choices(labels, k=draw.randrange(7))) for _ in range(3)]
+        own = list_of("u", [(text, -draw.random()) for text in texts[: draw.randint(1, 3)]])
+        return [replace(own, place=Place("u", None, 0, draw.choice([None, 0, 5])))]
+
+    [lattice] = rescoring.combine(*(system() for _ in range(draw.randint(2, 5))))
+    assert (lattice.graph.src < lattice.graph.dst).all()
+    assert np.isfinite(lattice.acoustic).all()
+    assert ((lattice.votes.agreement >= 0) & (lattice.votes.agreement <= 1)).all()
+    if lattice.times is not None:
+        assert (lattice.times[lattice.graph.src] <= lattice.times[lattice.graph.dst] + 1e-9).all()
+    [alone] = system()
+    [same] = rescoring.combine(*[[list_of("u", " ".join(alone.first_pass()))]] * 2)
+    said = [word for word in alone.first_pass() if word not in ("[noise]", "<unk>")]
+    assert same.first_pass() == said or not any(map(keys_of, said))
 
 
 def test_substitutions_are_counted_as_by_hand():

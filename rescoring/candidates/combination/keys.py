@@ -58,7 +58,7 @@ class Reader:
             return (text.lower(),)
         if has_digit(text) or "&" in text:
             with suppress(UnsureError):
-                text = self._numbers(fold(text, keep_case=True))
+                text = self._numbers(fold(text, keep_case=True)).strip() or text
         keys = " ".join(key if has_digit(key) else key.replace(".", "") for key in keys_of(text))
         keys = keys.replace("\u0451", "\u0435")  # Russian's dots on e are optional
         return tuple(_ENGLISH_ENDING.sub(lambda end: f" {_ENGLISH_ENDINGS[end[0]]}", keys).split())

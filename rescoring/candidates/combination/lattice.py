@@ -21,9 +21,8 @@ _PAUSE = 0.005  # seconds
 _NO_SETTING = Setting()
 
 Label = tuple[str, bool]  # and whether it follows the one before it with no space
-Arc = tuple[
-    int, int, str, float, float, int, bool
-]  # src, dst, label, score, agreement, contest, joins
+# src, dst, label, score, agreement, contest, joins
+Arc = tuple[int, int, str, float, float, int, bool]
 
 
 def lattice_of(contests: Contests, names: Sequence[str], forms: Mapping[str, str]) -> Lattice:
@@ -32,9 +31,8 @@ def lattice_of(contests: Contests, names: Sequence[str], forms: Mapping[str, str
     spoken = np.flatnonzero(np.diff(cuts)[winners, np.arange(len(winners))]).tolist()
     leader, style = contests.poll.voters[contests.preferred[0]], contests.styles[0]
     # Amid agreement the first system's label stands as it is. This only saves time.
-    is_kept = (
-        np.convolve(~contests.is_plain, [1, 1, 1])[1:-1] + leader.system + style.is_unspaced == 0
-    )
+    is_kept = np.convolve(~contests.is_plain, [1, 1, 1])[1:-1] == 0
+    is_kept &= not (leader.system or style.is_unspaced)
     kept = np.array([*leader.text.labels, ""], object)[cuts[contests.preferred[0], :-1]]
     kept[~is_kept | [" " in label for label in kept]] = ""
     settings, spans = _settings(contests, spoken, kept.tolist()), _spans(contests, spoken)

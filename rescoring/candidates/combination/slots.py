@@ -132,7 +132,7 @@ def _runs(one: list[int], other: list[int]) -> Iterator[tuple[int, int, int]]:
         # A window's end is aligned by force, so only its first half is believed.
         while not is_last and runs and (runs[-1][2] < _SURE_RUN or min(runs[-1][:2]) > window / 2):
             runs.pop()
-        if not is_last and 8 * sum(run[2] for run in runs if run[2] >= _SURE_RUN) < window:
+        if not is_last and 16 * sum(run[2] for run in runs if run[2] >= _SURE_RUN) < window:
             window *= 2  # one of the two may have skipped a long stretch
             continue
         yield from ((start + a, at + b, length) for a, b, length in runs)
