@@ -123,7 +123,9 @@ class Boost(Term):
     @cached_property
     def counter(self) -> PhraseCounter:
         """For speech that has no id."""
-        return PhraseCounter(self.glossaries.of(""))
+        if not (glossary := self.glossaries.of("")):
+            raise LmspnError("a decoder knows no ids. Give it one glossary for all speech.")
+        return PhraseCounter(glossary)
 
     def default_weight(self, ranking: Ranking) -> float:
         return ranking.in_nats(BOOST_NATS)
