@@ -164,6 +164,8 @@ def _spans(contests: Contests, spoken: list[int]) -> list[tuple[float, float]]:
     is_spoken[spoken] = True
     for voter in contests.preferred:
         numbers, cuts = contests.poll.voters[voter].text.numbers, contests.cuts[voter]
+        if np.isnan(numbers[:, BEGIN]).all():
+            continue
         own = np.flatnonzero(is_spoken & (np.diff(cuts) > 0))
         own = own[np.sign(numbers[cuts[own], SLACK]) < doubts[own]]
         spans[own, 0], spans[own, 1] = numbers[cuts[own], BEGIN], numbers[cuts[own + 1] - 1, END]

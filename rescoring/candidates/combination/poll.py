@@ -78,7 +78,8 @@ class Poll:
         for row in own_choices:
             rows = systems == systems[row]
             share[rows] /= share[rows].sum(0)
-            if (skipped := _skipped(key[row], key[own_choices])).any():
+            could_skip = key.shape[1] - len(numbers[row]) >= _LONG_GAP
+            if could_skip and (skipped := _skipped(key[row], key[own_choices])).any():
                 share[rows] *= ~skipped
                 absences.append((voters[row].system, "skips a long stretch of"))
         return cls(heard, voters, key, share, confidence, absences, parts)
@@ -120,7 +121,9 @@ def _voters(
 def _without_loops(voter: Voter, others: Sequence[list[str]], read: Reader) -> Voter:
     """What most other systems repeat too was really said."""
     keys, phrase = voter.keyed
-    if not (repeats := list(_repeats(keys))) or not others:
+    if not others or len(keys) - len(set(keys)) < _LOOP_KEYS // 2:
+        return voter
+    if not (repeats := list(_repeats(keys))):
         return voter
     counts = [Counter(zip(own, own[1:], own[2:], strict=False)) for own in others]
     kept = np.ones(len(voter.text.labels), bool)

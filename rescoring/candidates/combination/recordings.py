@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cache
 from typing import NamedTuple
 
 from lmspn.errors import LmspnError
@@ -65,6 +66,7 @@ def some(ids: Sequence[str]) -> str:
 def _loosest_key(systems: Systems) -> Callable[[str], str]:
     """`audio/Talk.wav` is `talk`, unless that makes one of two recordings."""
 
+    @cache
     def loose(name: str) -> str:
         return fold(_PATH.sub("", name))
 

@@ -93,10 +93,10 @@ def places(
     # The end of a run may belong with the stretch beside it, unless all the rows have it.
     step, length = ats - np.repeat(runs[:, 1], runs[:, 2]), np.repeat(runs[:, 2], runs[:, 2])
     is_sure = (length > 2) & (((step > 0) & (step < length - 1)) | (key == tops).all(0)[slots])
-    gaps = _gaps(spans[slots], row.spans[ats])
-    is_timed = not np.isnan(spans[:, 0]).all() and not np.isnan(row.spans[:, 0]).all()
-    if is_timed := is_timed and 2 * np.count_nonzero(gaps[is_sure]) <= is_sure.sum():
-        is_sure &= gaps < _FAR  # otherwise the row's clock is not the others'
+    if is_timed := not np.isnan(row.spans).all():
+        gaps = _gaps(spans[slots], row.spans[ats])
+        if is_timed := 2 * np.count_nonzero(gaps[is_sure]) <= is_sure.sum():
+            is_sure &= gaps < _FAR  # otherwise the row's clock is not the others'
     found = np.full(len(row.key), -1)
     found[ats[is_sure]] = slots[is_sure]
 

@@ -31,6 +31,8 @@ class Text:
 def texts_of(segments: Sequence[Utterance]) -> list[Text]:
     """The first choices of all segments, then their second choices, and so on."""
     ranked = list(map(_ranked, segments))
+    if len(ranked) == 1:
+        return ranked[0]
     depth = max(map(len, ranked), default=0)
     for own in ranked:  # a short list stands by its first choice
         unshared = own[0].numbers.copy()
@@ -57,6 +59,8 @@ def _ranked(utterance: Utterance) -> list[Text]:
             arcs = paths[0][utterance.word[paths[0]] != 0]
             begins, ends = times[graph.src[arcs]].tolist(), times[graph.dst[arcs]].tolist()
             timed = list(map(TimedWord, hypotheses[0], begins, ends))
+    elif len(utterance.hypotheses) == 1:
+        return [_text(utterance, utterance.first_pass(), 1.0, utterance.timed)]
     else:
         scores, timed = utterance.acoustic + scale * utterance.lm, utterance.timed
         rows = [0, *(1 + np.argsort(-scores[1:], kind="stable")[: MAX_HYPOTHESES - 1])]
