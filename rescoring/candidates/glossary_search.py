@@ -53,7 +53,7 @@ class Targets:
                 self._by_sound[sounds.broad].append(keys)
         self._sounds, self._rarity = WordList(self._by_sound), rarity
         # Among very many entries, each is too unlikely to win from far away.
-        self._scope = min(_MANY / (len(self.spellings) + 1), 1) ** 0.15
+        self._scope = min(_MANY / (len(self.spellings) + 1), 1) ** 0.25
 
     def near(self, spans: Iterable[Words]) -> dict[Words, list[Words]]:
         """The few nearest targets of each span that has any. A rarer span reaches farther."""

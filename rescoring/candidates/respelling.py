@@ -25,6 +25,7 @@ class WordList:
         for place, word in enumerate(words):
             self._by_length[len(word)].append(word)
             places[len(word)].append(place)
+        self._words = set(chain.from_iterable(self._by_length.values()))
         self._places = {length: np.array(own) for length, own in places.items()}
 
     def near(self, words: Collection[str]) -> dict[str, list[str]]:
@@ -35,7 +36,10 @@ class WordList:
         found: dict[str, list[str]] = {word: [] for word in reaches}
         groups = defaultdict(list)
         for word, most in reaches.items():
-            groups[len(word), most].append(word)
+            if most:
+                groups[len(word), most].append(word)
+            elif word in self._words:
+                found[word].append(word)
         for (length, most), queries in groups.items():
             sizes = range(length - min(most, 2), length + min(most, 2) + 1)
             choices = list(chain.from_iterable(self._by_length.get(size, ()) for size in sizes))
