@@ -142,7 +142,7 @@ def write_ngram(
     text: Text, output: PathLike, order: int, prune: Sequence[int] | str, memory: int | str
 ) -> None:
     """As `train_ngram`, without loading the model, which may be larger than the memory."""
-    from lmspn.ngram.estimate import LoggedReport, estimate
+    from lmspn.ngram.estimate import estimate
 
     _check_limits(order=order)
     thresholds, size = _thresholds(prune, order), _bytes(memory)
@@ -156,9 +156,7 @@ def write_ngram(
                 raise LmspnError(f"{path}: No such file or directory. {remedy}.")
         _check_texts(text)
         with write_atomically(output) as file:
-            estimate(
-                text, file, order, LoggedReport(), binary=binary, prune=thresholds, memory=size
-            )
+            estimate(text, file, order, binary=binary, prune=thresholds, memory=size)
 
 
 def _check_texts(*texts: Text) -> None:

@@ -109,12 +109,6 @@ def open_binary(path: PathLike) -> Iterator[io.BufferedReader]:
             ) from None
 
 
-def lasting_path(path: PathLike) -> Path | None:
-    """A name by which another process, in any folder, could open this file again."""
-    is_stream = path == "-" or overwriting.descriptor_of(path) is not None
-    return Path(os.path.abspath(path)) if not is_stream and os.path.isfile(path) else None
-
-
 def is_pipe(path: PathLike) -> bool:
     """Whether this input arrives bit by bit, so that its writer may be waiting for an answer."""
     try:

@@ -7,7 +7,6 @@ from contextlib import suppress
 from functools import cached_property
 from itertools import chain, count, groupby
 from operator import itemgetter
-from pathlib import Path
 
 import numpy as np
 
@@ -43,8 +42,6 @@ class Scorer(ABC):
 class LanguageModel(ABC):
     # Words of history that matter, or None if there is no bound.
     context: int | None = None
-    # The file that it was loaded from or written to, if it has one.
-    path: Path | None = None
 
     @abstractmethod
     def knows(self, word: str) -> bool:

@@ -65,7 +65,7 @@ def _load_spn(source: Source, device: str) -> LanguageModel:
     from lmspn.neural.devices import choose_device
     from lmspn.neural.subword import model_of_words
 
-    return model_of_words(*load_model(source), choose_device(device), source)
+    return model_of_words(*load_model(source), choose_device(device))
 
 
 def _load_ngram(source: Source) -> LanguageModel:

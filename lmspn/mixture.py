@@ -53,7 +53,6 @@ class Mixture(LanguageModel):
             raise LmspnError("a mixture's weights must be non-negative and add up to 1.")
         contexts = [model.context for model in models.values()]
         self.context = None if None in contexts else max(context or 0 for context in contexts)
-        self.path = next(iter(models.values())).path if len(models) == 1 else None
 
     @classmethod
     def of(cls, model: LanguageModel) -> "Mixture":

@@ -4,7 +4,6 @@ import os
 import pickle
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -18,7 +17,7 @@ SAID = "The cat sat on a zebra"
 
 def test_models_trained_in_memory_are_those_of_the_commands():
     spn, kn5 = lmspn.train(TEXT, valid=VALID, **QUICK), lmspn.train_ngram(iter(TEXT), order=3)
-    assert (os.listdir(), spn.path, kn5.path) == ([], None, None)
+    assert not os.listdir()
     text, valid = write("t.txt", "\n".join(TEXT)), write("v.txt", "\n".join(VALID))
     run("train", text, "--valid", valid, "-o", "m.pt", "--preset", "quick", "--epochs", 1)
     run("ngram", text, "-o", "m.arpa", "--order", 3)
@@ -33,12 +32,10 @@ def test_models_trained_in_memory_are_those_of_the_commands():
     assert lmspn.perplexity(both, VALID) == pytest.approx(expected)
 
 
-def test_a_written_model_knows_its_file():
+def test_the_written_model_is_the_one_returned():
     spn = lmspn.train(TEXT, output="m.pt", **QUICK)
     kn5 = lmspn.train_ngram(TEXT, output="m.arpa.gz", prune=[0, 1])
-    assert [spn.path, kn5.path] == [Path("m.pt").resolve(), Path("m.arpa.gz").resolve()]
     loaded = lmspn.load("m.pt", "m.arpa.gz")
-    assert [model.path for model in loaded.models.values()] == [spn.path, kn5.path]
     assert loaded.score(SAID) == lmspn.load(spn, kn5).score(SAID)
 
 

@@ -31,7 +31,7 @@ def zipf_text(seed, lines=300):
 
 def estimated(lines, order, **options):
     file = io.BytesIO()
-    estimator.estimate(lines, file, order, estimator.Report(), **options)
+    estimator.estimate(lines, file, order, **options)
     return file.getvalue()
 
 

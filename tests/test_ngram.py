@@ -9,7 +9,7 @@ import pytest
 
 import lmspn
 from lmspn.lm import UNSEEN_LOG_SHARE, score_sentences
-from lmspn.ngram.model import NgramModel, from_sentences
+from lmspn.ngram.model import NgramModel
 from lmspn.text.matching import Matcher
 from lmspn.text.sentences import UNSEEN, read_sentences
 from tests.helpers import (
@@ -205,7 +205,7 @@ def test_model_may_come_through_a_pipe(name):
 
 
 def test_empty_word_is_unknown_to_a_binary_model():
-    model = from_sentences([["a", "b"]], 2)
+    model = lmspn.train_ngram(["a b"], order=2)
     assert not model.knows("")
     assert len(set(model.logprobs_without_history(["", "\0a", "zz"]))) == 1
     assert Matcher(model).spell(".").tokens == ()
@@ -220,7 +220,7 @@ FORMS = {
 
 @pytest.mark.parametrize(("trained", "heard"), list(itertools.permutations(FORMS, 2)))
 def test_unicode_forms_match_in_both_directions(trained, heard):
-    matcher = Matcher(from_sentences([FORMS[trained].split()], 2))
+    matcher = Matcher(lmspn.train_ngram([FORMS[trained]], order=2))
     for words in FORMS[heard], FORMS[heard].upper().replace(" ", ", "):
         spelt = [token for word in words.split() for token in matcher.spell(word).tokens]
         assert spelt == FORMS[trained].split()
@@ -253,10 +253,10 @@ def test_unigram_scores_share_the_unknown_word(toy):
 
 @pytest.mark.parametrize("order", [2, 3, 5])
 @pytest.mark.parametrize(
-    "said", [[[]], [["a"]], [["a", "a"]] * 9, [[], ["a", "<s>", "b"], ["<unk>", "</s>", "b"], []]]
+    "said", [[["a"]], [["a", "a"]] * 9, [[], ["a", "<s>", "b"], ["<unk>", "</s>", "b"], []]]
 )
 def test_model_of_any_small_text_is_quiet_and_sums_to_one(said, order, caplog, capfd):
-    model = from_sentences(said, order)
+    model = lmspn.train_ngram(said, order=order)
     assert set(model.words()) == {"<unk>", "</s>"}.union(*said) - {"<s>"}
     for history in [], ["a"], ["a", "b"], ["zz"]:
         scores = [model._logprobs([[*history, word]])[-2] for word in model.words()]

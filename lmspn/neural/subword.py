@@ -7,7 +7,6 @@ import torch
 
 from lmspn.arrays import Floats
 from lmspn.errors import gpu_memory_errors
-from lmspn.files import PathLike, lasting_path
 from lmspn.lm import LanguageModel
 from lmspn.networks.network import Network
 from lmspn.neural.model import NeuralModel
@@ -50,12 +49,7 @@ class SubwordModel(Retokenised):
 
 @gpu_memory_errors()
 def model_of_words(
-    network: Network,
-    vocabulary: Vocabulary,
-    device: torch.device | None = None,
-    path: PathLike | None = None,
+    network: Network, vocabulary: Vocabulary, device: torch.device | None = None
 ) -> LanguageModel:
-    inner = NeuralModel(network.to(device), vocabulary)
-    model = SubwordModel(inner, vocabulary.tokenizer) if vocabulary.tokenizer else inner
-    model.path = None if path is None else lasting_path(path)
-    return model
+    model = NeuralModel(network.to(device), vocabulary)
+    return SubwordModel(model, vocabulary.tokenizer) if vocabulary.tokenizer else model

@@ -27,32 +27,20 @@ _SECONDS_BETWEEN_REPORTS = 10
 log = logging.getLogger(__name__)
 
 
-class Report:
-    """What a run says on its way. This one says nothing."""
-
-    def progress(self, stage: str, share: float | None = None) -> None: ...
-
-    def say(self, message: str, level: int = logging.INFO) -> None: ...
-
-
-class LoggedReport(Report):
+class _Progress:
     def __init__(self) -> None:
         self._last = time.monotonic()
 
-    def progress(self, stage: str, share: float | None = None) -> None:
+    def __call__(self, stage: str, share: float | None = None) -> None:
         if time.monotonic() - self._last >= _SECONDS_BETWEEN_REPORTS:
-            self.say(stage if share is None else f"{stage}: {share:.0%}")
-
-    def say(self, message: str, level: int = logging.INFO) -> None:
-        self._last = time.monotonic()
-        log.log(level, "%s", message)
+            self._last = time.monotonic()
+            log.info("%s", stage if share is None else f"{stage}: {share:.0%}")
 
 
 def estimate(
     text: Text,
     file: IO[bytes],
     order: int,
-    report: Report,
     *,
     binary: bool = False,
     prune: Sequence[int] = (0,),
@@ -64,24 +52,25 @@ def estimate(
     fall, and the last serves for longer n-grams too.
     """
     thresholds = [min(prune[min(n, len(prune) - 1)], MAX_TOKENS) for n in range(order)]
+    progress = _Progress()
     run_bytes = min(memory // 8, _MAX_RUN_BYTES)
     store_bytes = memory // 2 - 2 * run_bytes
     try:
         with tempfile.TemporaryDirectory(prefix="lmspn-") as folder:
             counts = KneserNey(order, os.fsencode(f"{folder}/spill"), store_bytes, run_bytes)
-            words = _read(text, counts, report)
-            _check_vocabulary(len(words), memory, report)
+            words = _read(text, counts, progress)
+            _check_vocabulary(len(words), memory)
             begin, end, unknown = map(words.index, (BEGIN, END, UNKNOWN))
-            levels = counts.count(len(words), [begin, end, unknown], thresholds, report.progress)
-            discounts = [_discounts(n, *level, report) for n, level in enumerate(levels, 1)]
+            levels = counts.count(len(words), [begin, end, unknown], thresholds, progress)
+            discounts = [_discounts(n, *level) for n, level in enumerate(levels, 1)]
             write = counts.write_binary if binary else counts.write_arpa
-            write(file.write, words, unknown, discounts, report.progress)
-            report.say(f"a {order}-gram model with {sum(size for size, _ in levels):,} n-grams")
+            write(file.write, words, unknown, discounts, progress)
+            log.info(f"a {order}-gram model with {sum(size for size, _ in levels):,} n-grams")
     except SpillError as error:
         raise no_room(error) from None
 
 
-def _read(text: Text, counts: KneserNey, report: Report) -> list[str]:
+def _read(text: Text, counts: KneserNey, progress: _Progress) -> list[str]:
     """Hand the text to `counts`, and list its words by id."""
     index = {BEGIN: 0}
 
@@ -94,23 +83,22 @@ def _read(text: Text, counts: KneserNey, report: Report) -> list[str]:
         if (tokens := tokens + added) > MAX_TOKENS:
             raise LmspnError(f"the text has over {MAX_TOKENS:,} tokens, the limit. Use less of it.")
         if tokens - reported > _TOKENS_BETWEEN_CHECKS:
-            report.progress(f"reading: {(reported := tokens):,} tokens")
+            progress(f"reading: {(reported := tokens):,} tokens")
     if not tokens:
         raise LmspnError(f"{name_of(text)}: the text is empty. Give one sentence a line.")
     index.setdefault(UNKNOWN, len(index))
     return list(index)
 
 
-def _check_vocabulary(size: int, memory: int, report: Report) -> None:
+def _check_vocabulary(size: int, memory: int) -> None:
     if (needed := 2 * (_PYTHON_BYTES + _BYTES_A_WORD * size)) > memory:
-        report.say(
+        log.warning(
             f"{size:,} distinct words cannot spill, so the run may pass --memory. It is sure to "
-            f"keep to {(needed >> 20) + 1}M",
-            logging.WARNING,
+            f"keep to {(needed >> 20) + 1}M"
         )
 
 
-def _discounts(length: int, size: int, n: Sequence[int], report: Report) -> Sequence[float]:
+def _discounts(length: int, size: int, n: Sequence[int]) -> Sequence[float]:
     """What is taken from counts of 1, 2, and 3 or more, where n[k] n-grams have count k."""
     discounts = [0.0]
     if all(n[1:4]):
@@ -118,7 +106,6 @@ def _discounts(length: int, size: int, n: Sequence[int], report: Report) -> Sequ
         discounts = [k - (k + 1) * ratio * n[k + 1] / n[k] for k in (1, 2, 3)]
     if min(discounts) <= 0:
         discounts = [0.5, 1.0, 1.5]
-        report.say(f"too little text to estimate the {length}-gram discounts", logging.DEBUG)
-    figures = "{}-grams: {}, D1={:.6g} D2={:.6g} D3+={:.6g}".format(length, size, *discounts)
-    report.say(figures, logging.DEBUG)
+        log.debug(f"too little text to estimate the {length}-gram discounts")
+    log.debug("%d-grams: %d, D1=%.6g D2=%.6g D3+=%.6g", length, size, *discounts)
     return discounts

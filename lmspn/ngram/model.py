@@ -2,6 +2,7 @@
 
 import logging
 import math
+import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import count, cycle, filterfalse, repeat, starmap
@@ -13,14 +14,14 @@ import numpy as np
 from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, lasting_path
+from lmspn.files import PathLike
 from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel, Scorer, score_sentences
 from lmspn.ngram.arpa import LOG10_ZERO
-from lmspn.ngram.estimate import Report, estimate
 from lmspn.ngram.kenlm_file import open_kenlm
 from lmspn.ngram.scratch import scratch_folder
+from lmspn.overwriting import descriptor_of
 from lmspn.sampling import draw
-from lmspn.text.sentences import BEGIN, END, UNKNOWN, split_sentence
+from lmspn.text.sentences import BEGIN, END, UNKNOWN
 
 # Past this many, the scorer's sharing of queries among a list's hypotheses repays its tables.
 _FEW_SENTENCES = 1000
@@ -32,9 +33,10 @@ class NgramModel(LanguageModel):
     """It pickles as its file's name, or as the file's content if that is `temporary` or a pipe."""
 
     def __init__(self, path: PathLike, temporary: bool = False) -> None:
-        self._name, self.path = path, None if temporary else lasting_path(path)
-        self._model, self._spellings, self._content = open_kenlm(path, self.path is None)
-        self._size = self.path.stat().st_size if self.path else 0
+        lasts = not temporary and os.path.isfile(path) and descriptor_of(path) is None
+        self._name = path
+        self._model, self._spellings, self._content = open_kenlm(path, not lasts)
+        self._file = (os.path.abspath(path), os.path.getsize(path)) if lasts else None
         self.context = self._model.order - 1
         self._no_history, after_unknown = kenlm.State(), kenlm.State()
         self._model.NullContextWrite(self._no_history)
@@ -54,7 +56,7 @@ class NgramModel(LanguageModel):
 
     def __reduce__(self) -> tuple[Any, ...]:
         if self._content is None:
-            return _reopened, (self.path, self._size)
+            return _reopened, self._file
         return _of_content, (self._content[:],)
 
     def knows(self, word: str) -> bool:
@@ -119,7 +121,7 @@ class NgramModel(LanguageModel):
 
 
 def _reopened(path: PathLike, size: int) -> NgramModel:
-    if (model := NgramModel(path))._size != size:
+    if (model := NgramModel(path))._file != (path, size):
         raise LmspnError(f"{path} has changed since the model was pickled. Load it anew.")
     return model
 
@@ -127,17 +129,6 @@ def _reopened(path: PathLike, size: int) -> NgramModel:
 def _of_content(content: bytes) -> NgramModel:
     with scratch_folder() as folder:
         (folder / "model").write_bytes(content)
-        return NgramModel(folder / "model", temporary=True)
-
-
-def from_sentences(sentences: Sequence[Sequence[str]], order: int) -> LanguageModel:
-    """A Kneser-Ney model of a small text, made quietly."""
-    text = [" ".join(words) for words in sentences]
-    if not any(map(split_sentence, text)):
-        text = [UNKNOWN]
-    with scratch_folder() as folder:
-        with open(folder / "model", "wb") as file:
-            estimate(iter(text), file, order, Report(), binary=True)
         return NgramModel(folder / "model", temporary=True)
 
 

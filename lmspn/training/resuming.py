@@ -78,8 +78,9 @@ class RunFiles:
 
     def resume(self, saved: dict[str, Any]) -> None:
         self._trainer.restore(saved)
-        self._trainer.best = saved.get("best")
-        if _best_is_in_output(saved):
+        if "best" in saved:
+            self._trainer.best, self._keeps_old = saved["best"], True
+        elif _best_is_in_output(saved):
             self._trainer.best, self._keeps_old = load_model(self._output)[0].state_dict(), False
         saved.clear()  # frees its copy of the weights
         log.info("resuming at step %d", self._trainer.progress.step)

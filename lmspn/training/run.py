@@ -98,7 +98,7 @@ def train_model(
             resuming.check_same_run(output, saved, settings)
             if saved["progress"]["finished"]:
                 log.warning(f"{output}: this run has finished. Leave out --resume to train anew.")
-                return model_of_words(*load_model(output), workers.device, output)
+                return model_of_words(*load_model(output), workers.device)
 
         torch.manual_seed(seed)
         size = len(vocabulary.tokens)
@@ -127,7 +127,7 @@ def train_model(
             best, vocabulary = starting.better_of(parent, (best, vocabulary), valid)
         if files:
             files.finish(best, vocabulary)
-        return model_of_words(best, vocabulary, workers.device, output)
+        return model_of_words(best, vocabulary, workers.device)
 
 
 @_training_memory_errors()
