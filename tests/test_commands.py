@@ -4,6 +4,7 @@ import logging
 import os
 import signal
 import subprocess
+import time
 from importlib.metadata import version
 from pathlib import Path
 
@@ -18,6 +19,13 @@ from lmspn.files import write_atomically
 from tests.helpers import command_line, write
 
 COMMANDS = ["ngram", "train", "ppl", "generate", "rescore", "tune", "wer"]
+
+
+def wait_for_output(process):
+    """Until the command holds the output `out`."""
+    while process.poll() is None and not os.path.exists(".out.lock"):
+        time.sleep(0.02)
+    time.sleep(0.3)
 
 
 def without(module, *arguments):
@@ -66,9 +74,9 @@ def test_full_disk_is_one_message(options):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
 def test_interruption_leaves_no_file(number):
     default = "import signal; signal.signal(signal.SIGINT, signal.default_int_handler)"
-    line = command_line("rescore", "-", "-o", "out", "-v", before=default)
+    line = command_line("rescore", "-", "-o", "out", before=default)
     with subprocess.Popen(line, stdin=subprocess.PIPE, stderr=subprocess.PIPE) as process:
-        process.stderr.readline()
+        wait_for_output(process)
         process.send_signal(number)
         assert b"Traceback" not in process.stderr.read()
     assert process.returncode != 0

@@ -2,12 +2,12 @@
 
 import os
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
 
 from tests.helpers import command_line, refusal, run, write
+from tests.test_commands import wait_for_output
 
 LATTICE = "u\n0 1 a 1,2,\n1\n\n"
 LIST = "u -1 -1 a\n"
@@ -90,8 +90,7 @@ def test_a_second_run_on_an_output_is_refused_until_the_first_ends():
     with subprocess.Popen(
         command_line("rescore", "-", "-o", "out"), stdin=subprocess.PIPE
     ) as first:
-        while first.poll() is None and not list(Path().glob(".out.*.partial")):
-            time.sleep(0.02)
+        wait_for_output(first)
         assert "another run is writing" in refusal("rescore", lists, "-o", "./out")
         first.kill()
     run("rescore", lists, "-o", "out")
