@@ -97,6 +97,7 @@ def test_skipped_input_ends_with_status_1_and_keeps_the_output():
         result = CliRunner().invoke(main, ["--output", "out", *flags])
         assert result.stderr.splitlines()[:-1] == [*said, "Warning: b.txt: cut short"]
         assert (result.exit_code, Path("out").read_text()) == (1, "a\n")
+        os.remove("out")
 
 
 def test_a_folder_of_outputs_spares_the_inputs():

@@ -55,8 +55,8 @@ def test_ptb_model_equals_lmplzs(ptb_kn5):
 
 
 def test_tiny_corpus_takes_fallback_discounts_and_unk_is_a_word():
-    result = run("ngram", write("t.txt", "a <unk> b\n"), "-o", "-", "--order", 2)
-    assert "using 0.5, 1 and 1.5" in result.stderr
+    result = run("ngram", write("t.txt", "a <unk> b\n"), "-v", "-o", "-", "--order", 2)
+    assert "D1=0.5 D2=1 D3+=1.5" in result.stderr
     assert "\ta b" not in result.stdout
     # P(<unk> | a) = (1 - 0.5) / 1 + 0.5 * P(<unk>), and each of the four unigrams has 1/4.
     [logprob] = re.findall(r"(\S+)\ta <unk>", result.stdout)

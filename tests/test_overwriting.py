@@ -54,7 +54,7 @@ def test_an_earlier_result_beside_the_inputs_is_replaced():
 def test_outputs_are_checked_before_anything_is_read():
     write("file", "")
     assert "cannot write there" in refusal("rescore", "absent", "-o", "file/out")
-    assert "is a folder" in refusal("rescore", "absent", "-o", "new/")
+    assert "is a folder" in refusal("ngram", "absent", "-o", "new/")
     assert "two outputs" in refusal("rescore", "absent", "-o", "out", "--report", "./out")
 
 
