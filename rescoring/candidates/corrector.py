@@ -28,7 +28,7 @@ _TABLES = ("alone", "after", "before")
 # Rarities: a word between these may well be a name, which no model expects.
 _COMMON, _SURELY_A_WORD = 10.0, 15.0
 _WELL_KNOWN = 12.0  # a word this common counts as if a model knew it
-_LEAST_UNTUNED = 3.0  # evidence, for corrections that were stored without their own threshold
+_LEAST_UNTUNED = 2.0  # evidence, for corrections that were stored without their own threshold
 
 
 class _Respelling(NamedTuple):

@@ -11,8 +11,9 @@ from rescoring.candidates.rarity import rarity_for
 _UNSTORED = 0.3  # sightings of a word that is not stored, as it was seen once at most
 _ANY_LENGTH = NormalDist(2.5, 0.8)  # of ln (words + 1), in speech of any kind
 _LEAST_SPREAD = 0.3
-_SHORT = -3.0
-_SAMPLE = 400
+_SHORT = -3.0  # nats
+_FEW, _OWED = 5, 0.6
+_SAMPLE = 400  # words, by which the language is told
 
 
 def keys(words: Sequence[str]) -> list[str]:
@@ -35,6 +36,10 @@ class Likeness:
         self._total, self._lengths = total, NormalDist(*lengths)
         step = sum(self._counts.values()) / _SAMPLE
         self.rarity = rarity_for([k for k, n in self._counts.items() for _ in range(int(n / step))])
+        # A narrow dev set's words are each very telling, so a few of them, such as a run of
+        # numbers, would carry a long utterance from elsewhere. Each further word owes some nats.
+        typical = sum(n * self._of_word(key) for key, n in self._counts.items()) / max(total, 1)
+        self._owed = _OWED * max(typical - 1, 0)
 
     def evidence(self, words: Sequence[str]) -> float:
         """In nats: how much likelier the words are in the dev set than in everyday language."""
@@ -43,11 +48,12 @@ class Likeness:
         evidence = 2 * (_density(self._lengths, length) - _density(_ANY_LENGTH, length))
         if length < self._lengths.mean:  # every kind of speech has some short utterances
             evidence = max(evidence, _SHORT)
-        for key in heard:
-            expected = self._total * math.exp(-self.rarity[key])
-            seen = self._counts.get(key) or min(expected, _UNSTORED)
-            evidence += math.log((seen + 1) / (expected + 1))
-        return evidence
+        return evidence + sum(map(self._of_word, heard)) - self._owed * max(len(heard) - _FEW, 0)
+
+    def _of_word(self, key: str) -> float:
+        expected = self._total * math.exp(-self.rarity[key])
+        seen = self._counts.get(key) or min(expected, _UNSTORED)
+        return math.log((seen + 1) / (expected + 1))
 
 
 def _density(normal: NormalDist, value: float) -> float:

@@ -12,11 +12,10 @@ from rescoring.tuning.validation import Folds
 
 _LEFT_ALONE = 0.98  # of the dev set's correct first passes
 
-# The most evidence of likeness that is asked for, in nats. Other speech seldom passes for a dev
-# set whose median is above _DISTINCT, so less will do there.
-_MOST, _MOST_IF_DISTINCT, _DISTINCT = 6.0, 3.0, 10.0
-# What that may cost the dev set: a share of its errors' standard error, and of the gain.
-_OF_NOISE, _OF_GAIN = 0.75, 0.2
+# The most evidence of likeness that is asked for, in nats, and what that may cost the dev set, in
+# standard errors. Other speech seldom passes for a dev set whose median is above _DISTINCT.
+_USUALLY, _IF_DISTINCT, _DISTINCT = (6.0, 0.75), (3.0, 0.25), 10.0
+_OF_GAIN = 0.2  # nor may it cost more than this share
 
 
 def priced(outcome: Outcome, folds: Folds) -> Outcome:
@@ -49,8 +48,9 @@ def confined(outcome: Outcome, folds: Folds, evidence: Floats) -> tuple[float, O
     firsts = starts_of(table.counts)
     gains = table.errors[firsts] - trial.errors
     median = np.floor(2 * np.median(evidence)) / 2
-    tried = np.arange(_MOST_IF_DISTINCT if median > _DISTINCT else min(median, _MOST), 0, -0.5)
-    allowed = min(_OF_NOISE * folds.standard_error(trial.errors), _OF_GAIN * gains.sum())
+    most, cost = _IF_DISTINCT if median > _DISTINCT else _USUALLY
+    tried = np.arange(min(most, median), 0, -0.5)
+    allowed = min(cost * folds.standard_error(trial.errors), _OF_GAIN * gains.sum())
     least = float(next((x for x in tried if gains[evidence < x].sum() <= allowed), 0))
     totals = outcome.selection.ranking.with_weights(outcome.weights.given()).total(table.terms)
     rows = table.choices(np.where(outcome.selection.rows, totals, -np.inf))
