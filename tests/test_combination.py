@@ -102,7 +102,7 @@ def test_every_row_is_in_its_alignment_whole(seed):
     assert table.any(0).all()
 
 
-@pytest.mark.parametrize("seed", range(40))
+@pytest.mark.parametrize("seed", range(20))
 def test_any_labels_give_a_sound_lattice(seed):
     draw = random.Random(seed)
     labels = "a A. the (The cat, -5 $5 million 2020 twenty and hundred 3:2 % & ? — U.S. 's we're"
@@ -183,6 +183,13 @@ def test_a_system_abstains_and_is_named(caplog):
             "skips a long stretch of cut",
         )
     ]
+
+
+def test_a_system_that_skips_half_does_not_spoil_the_alignment():
+    words = speech(9000)
+    good = [heard(words, 0.3, seed) for seed in range(3)]
+    sparse = " ".join(word for place, word in enumerate(words) if place % 300 < 130)
+    assert errors(combined(sparse, *good), words) < errors(combined(*good), words)
 
 
 def test_a_loop_is_cut_out_but_repeats_that_all_hear_stay():

@@ -48,11 +48,11 @@ class Row(NamedTuple):
     spans: Floats  # [key, 2]: the seconds within which it was said, or NaN
 
 
-def centrality(rows: Sequence[Sequence[str]]) -> list[float]:
-    """How many of the rows hold each one's pairs of keys, on average."""
+def centrality(rows: Sequence[Sequence[str]]) -> list[int]:
+    """How often each row's pairs of keys are in the other rows."""
     sets = [set(pairwise(["", *row, ""])) for row in rows]
     holders = Counter(chain.from_iterable(sets))
-    return [sum(map(holders.__getitem__, own)) / len(own) for own in sets]
+    return [sum(map(holders.__getitem__, own)) - len(own) for own in sets]
 
 
 def align(rows: Sequence[Row], vocabulary: Vocabulary) -> Ints:
@@ -86,8 +86,8 @@ def places(
     key: Ints, votes: Ints | Floats, spans: Floats, row: Row, vocabulary: Vocabulary
 ) -> Ints:
     """The slot for each key of one more row, or -1. `votes` is the support for each of `key`."""
-    tops = key[votes.argmax(0), np.arange(key.shape[1])]
-    spoken = np.flatnonzero(tops)
+    best = (votes * (key > 0)).argmax(0), np.arange(key.shape[1])
+    tops, spoken = key[best], np.flatnonzero(2 * votes[best] >= votes.max(0))
     runs = np.array(list(_runs(tops[spoken].tolist(), row.key.tolist())), int).reshape(-1, 3)
     slots, ats = spoken[ranges(runs[:, 0], runs[:, 2])], ranges(runs[:, 1], runs[:, 2])
     # The end of a run may belong with the stretch beside it, unless all the rows have it.
@@ -126,7 +126,8 @@ def _runs(one: list[int], other: list[int]) -> Iterator[tuple[int, int, int]]:
     """(start in one, start in the other, length) of each run of keys that match."""
     start, at, window = 0, 0, _WINDOW
     while start < len(one) and at < len(other):
-        steps = Levenshtein.opcodes(one[start : start + window], other[at : at + window])
+        # Where one skips much, an alignment with substitutions would leave the true matches.
+        steps = Indel.opcodes(one[start : start + window], other[at : at + window])
         runs = [(run.a, run.b, run.size) for run in steps.as_matching_blocks()]
         is_last = max(len(one) - start, len(other) - at) <= window
         # A window's end is aligned by force, so only its first half is believed.

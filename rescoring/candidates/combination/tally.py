@@ -14,8 +14,8 @@ MIN_WEIGHT = 0.001  # so that any system can stand in where the others abstain
 # What a word gains, as a share of three systems' votes: if the systems agree on it elsewhere, for
 # each neighbour that they agree on beside it elsewhere, and if it repeats a neighbour, as
 # recognisers tidy stutters away. More systems need less help.
-_KNOWN_WORD, _KNOWN_PAIR, _STUTTER = 0.12, 0.12, 0.2
-_WORD_PRICE = 0.15
+_KNOWN_WORD, _KNOWN_PAIR, _STUTTER = 0.12, 0.12, 0.25
+_WORD_PRICE = 0.17
 _MAJORITY = 0.55  # of the weight; one of two systems is none
 _NEARBY, _STRAYING = 3, 1.5  # ln of what a vote loses if its system is alone in the nearby slots
 _UNSURE = 0.25  # the vote for a word of confidence 0
@@ -75,8 +75,8 @@ class Slots:
             self.weights = weigh(self.distance, own[:, disputed], known[:systems], shape[1])
 
         system = np.array([system for _, system in row_of])
-        need = 9 * (self.weights**2).sum() ** 2
-        gain = min(need, 1.5) * (_KNOWN_WORD * known + _KNOWN_PAIR * pairs + _STUTTER * stutters)
+        need = min((3 * (self.weights**2).sum()) ** 2, 1.5)
+        gain = need * (_KNOWN_WORD * known + _KNOWN_PAIR * pairs + _STUTTER * stutters)
         bonus = evidence * (gain - _WORD_PRICE) * (key[:, disputed] > 0)
         straying = _nearby((1 - support) * speaks)[:, disputed]
         trust = np.exp(-_STRAYING * evidence * straying)[system]
