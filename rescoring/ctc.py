@@ -114,7 +114,7 @@ class _DecoderModel(AbstractLanguageModel):
         self, prev_state: _State, word: str, is_last_word: bool = False
     ) -> tuple[float, _State]:
         """There is no word after a closing space."""
-        (history, begun), lm, matches = prev_state, 0.0, 0
+        (history, begun), lm, matches = prev_state, 0.0, 0.0
         if self._mixture:
             for token in self._mixture.spell(word) if word else ():
                 lm += self._logprob(history, token)

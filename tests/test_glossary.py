@@ -227,3 +227,12 @@ def test_the_recipe_scores_each_row():
     assert (
         "| rare-words | 25.00 | 0.00 | 1 to 0 |\n| other-call | 12.50 | 12.50 | 0 to 0 |" in table
     )
+
+
+def test_an_utterance_is_mended_alike_beside_any_neighbours():
+    german = {f"de{n}": "das ist nicht so einfach wie wir alle gedacht haben" for n in range(9)}
+    texts = {"a": "ask Tara Win", "b": "the Graphana logs", "c": "gift shop in Tulsa"}
+    rescorer = rescoring.Rescorer(None, boost=[*NAMES, "Grafana"])
+    alone = [result for item in texts.items() for result in rescorer.rescore(dict([item]))]
+    for one, other in zip(alone, rescorer.rescore(texts | german), strict=False):
+        assert (one.best(), one.totals.tolist()) == (other.best(), other.totals.tolist())

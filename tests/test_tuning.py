@@ -145,7 +145,7 @@ def test_weights_refuse_what_they_were_not_tuned_for(kn5, toy, spns):
     other = write("other.txt", "u -1 -1 a\n")
     assert "tuned on one total score" in refusal(*job, other, *models, *column)
     retrained = run(*job, nbest, *models[:3], spns["two_blocks"], *column)
-    assert "another spn model" in retrained.stderr
+    assert "its weights stand" in retrained.stderr
     stored = json.loads(Path("w.json").read_text())
     write("w.json", json.dumps(stored | {"files": {}}))
     assert "term sign" in refusal(*job, nbest, *models)

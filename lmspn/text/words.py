@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -204,6 +204,10 @@ def pieces_of(text: str, keep_case: bool = False) -> list[Piece]:
 @lru_cache(maxsize=1 << 18)
 def keys_of(label: str) -> Words:
     return tuple(piece.key for piece in pieces_of(label))
+
+
+def keys_of_all(labels: Iterable[str]) -> Words:
+    return tuple(key for label in labels for key in keys_of(label))
 
 
 @lru_cache(maxsize=1 << 18)

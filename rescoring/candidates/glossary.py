@@ -9,7 +9,7 @@ from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, files_in, read_lines
-from lmspn.text.words import Words, fold, keys_of
+from lmspn.text.words import Words, fold, keys_of_all
 
 MAX_LINES = 1_000_000
 MAX_ENTRY_WORDS = 100
@@ -104,7 +104,7 @@ class Glossary:
 def _keys(text: str) -> Words:
     if _PLAIN.fullmatch(text):
         return tuple(text.lower().split())
-    return tuple(key for word in text.split() for key in keys_of(word))
+    return keys_of_all(text.split())
 
 
 def _has_letters(text: str) -> bool:

@@ -54,7 +54,7 @@ WEIGHTS = {
 
 
 class Setting:
-    """What a recording's words tell about its glossary. `is_own` if it was made for them alone."""
+    """What a passage's words tell about its glossary. `is_own` if it was made for them alone."""
 
     def __init__(
         self, glossary: Glossary, rarity: Rarity, words: Sequence[str], is_own: bool = False

@@ -8,7 +8,7 @@ from itertools import accumulate
 from types import MappingProxyType
 from typing import NamedTuple
 
-from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of
+from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of_all
 from rescoring.candidates.glossary import Glossaries, Glossary
 from rescoring.candidates.glossary_odds import KNOWN, RARE, Setting
 from rescoring.candidates.glossary_search import Span, keeps_clitics, spans_of, targets_of
@@ -16,6 +16,7 @@ from rescoring.candidates.lattice import SOURCES, Link, ListLattice, joined
 from rescoring.candidates.rarity import Rarity, rarities_for
 from rescoring.candidates.sounds import edits
 from rescoring.candidates.widening import Proposer
+from rescoring.data.utterance import passage
 
 BOOST_NATS = 3.0
 
@@ -50,16 +51,15 @@ class GlossaryRespeller(Proposer):
 
     def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
         lattices = [x for x in lattices if any(map(x.ranking.weight, self.terms))]
-        firsts = [_keys(lattice.nbest.hypotheses[0]) for lattice in lattices]
-        groups: dict[tuple[Glossary, Rarity], dict[object, list[int]]] = defaultdict(dict)
-        for n, (lattice, rarity) in enumerate(zip(lattices, rarities_for(firsts), strict=True)):
-            id, recording = lattice.nbest.id, lattice.nbest.place.recording
-            if glossary := self._glossaries.of(id, recording):
-                groups[glossary, rarity].setdefault(recording or n, []).append(n)
-        for (glossary, rarity), by_recording in groups.items():
+        lists = [lattice.nbest for lattice in lattices]
+        groups: dict[tuple[Glossary, Rarity], dict[str, list[int]]] = defaultdict(dict)
+        for n, (nbest, rarity) in enumerate(zip(lists, rarities_for(lists), strict=True)):
+            if glossary := self._glossaries.of(nbest.id, nbest.place.recording):
+                groups[glossary, rarity].setdefault(passage(nbest), []).append(n)
+        for (glossary, rarity), by_passage in groups.items():
             spans = {
                 text: list(spans_of(text))
-                for numbers in by_recording.values()
+                for numbers in by_passage.values()
                 for n in numbers
                 for _, text in _texts(lattices[n])
             }
@@ -67,16 +67,17 @@ class GlossaryRespeller(Proposer):
                 {s.keys for own in spans.values() for s in own}
             )
             spans = {text: [s for s in own if s.keys in near] for text, own in spans.items()}
-            for numbers in by_recording.values():
-                is_own = lattices[numbers[0]].nbest.id in self._glossaries.by_id
-                setting = Setting(glossary, rarity, [w for n in numbers for w in firsts[n]], is_own)
+            for numbers in by_passage.values():
+                is_own = lists[numbers[0]].id in self._glossaries.by_id
+                heard = keys_of_all(word for n in numbers for word in lists[n].first_pass())
+                setting = Setting(glossary, rarity, heard, is_own)
                 respeller = _Respeller(setting, near, self._matches)
                 for n in numbers:
                     respeller.offer(lattices[n], spans)
 
 
 class _Respeller:
-    """Of one recording."""
+    """Of one passage."""
 
     def __init__(self, setting: Setting, near: dict[Words, list[Words]], matches: Matches) -> None:
         self._setting, self._near = setting, near
@@ -104,7 +105,9 @@ class _Respeller:
                 span = joined(path[first:end])
                 left = [w for link in path[max(first - _CONTEXT, 0) : first] for w in link.words]
                 right = [w for link in path[end : end + _CONTEXT] for w in link.words]
-                old, new = (self._matches(_keys([*left, *w, *right])) for w in (span.heard, words))
+                old, new = (
+                    self._matches(keys_of_all([*left, *w, *right])) for w in (span.heard, words)
+                )
                 odds = sum(respelling.odds for respelling in made) - BOOST_NATS * (new - old)
                 lattice.offer(span, words, "glossary", (len(made), odds))
 
@@ -129,10 +132,6 @@ class _Respeller:
             return False
         least = RARE if any(map(str.isupper, spelling[1:])) else KNOWN
         return max(map(self._setting.rarity.__getitem__, keys)) > least
-
-
-def _keys(labels: Sequence[str]) -> Words:
-    return tuple(key for label in labels for key in keys_of(label))
 
 
 def _texts(lattice: ListLattice) -> list[tuple[int, str]]:

@@ -63,7 +63,7 @@ def ngram_model(ngrams: Ngrams) -> LanguageModel:
     body = "".join(f"\n\\{n}-grams:\n{''.join(lines)}" for n, lines in enumerate(levels, 1))
     with scratch_folder() as folder:
         (folder / "model").write_text(f"\\data\\\n{head}{body}\n\\end\\\n", encoding="utf-8")
-        return NgramModel(folder / "model")
+        return NgramModel(folder / "model", temporary=True)
 
 
 def kneser_ney(ngrams: Ngrams) -> tuple[dict[Words, float], dict[Words, float]]:

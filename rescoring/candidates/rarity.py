@@ -5,7 +5,8 @@ from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
 
-from lmspn.text.words import UNSPACED
+from lmspn.text.words import UNSPACED, keys_of_all
+from rescoring.data.utterance import Utterance, passage
 
 UNLISTED = 20.7  # the rarity of a word that is in no list: -ln of once in a billion
 
@@ -92,8 +93,14 @@ def rarity_for(words: Sequence[str]) -> Rarity:
     return rarity_in(best if is_short_english or scores[best] > 1.8 * len(sample) else None)
 
 
-def rarities_for(texts: Sequence[Sequence[str]]) -> list[Rarity]:
-    """For each text. A short one is taken to be in the language of them all."""
-    has_short = any(len(words) < 2 * _SHORT for words in texts)
-    common = rarity_for([word for words in texts for word in words] if has_short else ())
-    return [common if len(words) < 2 * _SHORT else rarity_for(words) for words in texts]
+def rarities_for(utterances: Sequence[Utterance]) -> list[Rarity]:
+    """Of each one's language. A short one is taken to be in that of its passage."""
+    texts = [keys_of_all(utterance.first_pass()) for utterance in utterances]
+    passages: dict[str, list[str]] = defaultdict(list)
+    for utterance, words in zip(utterances, texts, strict=True):
+        passages[passage(utterance)] += words
+    of_passage = cache(lambda name: rarity_for(passages[name]))
+    return [
+        of_passage(passage(utterance)) if len(words) < 2 * _SHORT else rarity_for(words)
+        for utterance, words in zip(utterances, texts, strict=True)
+    ]

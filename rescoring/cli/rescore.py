@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
 from itertools import groupby
-from operator import attrgetter
 from typing import Any
 
 import click
@@ -14,7 +13,7 @@ from tqdm import tqdm
 from lmspn.cli.common import INPUT, Command, Section
 from lmspn.files import write_atomically
 from rescoring.cli.options import INPUTS, WEIGHTS, Job, job_options
-from rescoring.data.utterance import Utterance
+from rescoring.data.utterance import Utterance, passage
 from rescoring.engine.context import recording
 from rescoring.evaluation.report import Report
 from rescoring.evaluation.tally import Tally
@@ -88,7 +87,7 @@ def main(**options: Any) -> None:
     )
     with writing as out, write_atomically(job.report or os.devnull) as report_file:
         in_context = job.carry_context or stored.in_context
-        unit = partial(recording, job.recording_of) if in_context else attrgetter("id")
+        unit = partial(recording, job.recording_of) if in_context else passage
         utterances = job.started(out.checked(job.read(stored.combination)))
         utterances = _shard(utterances, job.shard, unit)
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale

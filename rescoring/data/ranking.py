@@ -14,14 +14,10 @@ _OWN = (*FORMULA_WEIGHTS, "new_lm")
 
 
 class Terms(dict[str, Floats]):
-    """The parts of the scores of some hypotheses or arcs, unscaled, by name."""
+    """The parts of the scores of some hypotheses or arcs, unscaled, by name.
 
-    acoustic = property(lambda self: self["acoustic"])
-    first_lm = property(lambda self: self["first_lm"], doc="The input's LM or graph score.")
-    old_lm = property(lambda self: self["old_lm"], doc="The part of it that `new_lm` replaces.")
-    new_lm = property(lambda self: self["new_lm"])
-    words = property(lambda self: self["n_words"])
-    oov = property(lambda self: self["n_oov"])
+    `first_lm` is the input's LM or graph score, and `old_lm` the part that `new_lm` replaces.
+    """
 
     @classmethod
     def of(cls, acoustic: Floats, first_lm: Floats, words: Floats) -> "Terms":
@@ -82,17 +78,19 @@ class Ranking:
 
         A term that is not scored yet counts as 0.
         """
-        new_lm = terms.new_lm if self.new_lm == 1 else self.new_lm * terms.new_lm
-        lm: Floats = terms.first_lm + (1 - self.old_lm_weight) * (new_lm - terms.old_lm)
+        new_lm = terms["new_lm"] if self.new_lm == 1 else self.new_lm * terms["new_lm"]
+        lm: Floats = terms["first_lm"] + (1 - self.old_lm_weight) * (new_lm - terms["old_lm"])
         if self.oov_penalty:
-            lm -= self.oov_penalty * terms.oov
+            lm -= self.oov_penalty * terms["n_oov"]
         for name, weight in self.extra:
             if name in terms:
                 lm += weight * terms[name]
         return lm
 
     def total(self, terms: Terms) -> Floats:
-        return terms.acoustic + self.lm_scale * (self.lm(terms) - self.word_penalty * terms.words)
+        return terms["acoustic"] + self.lm_scale * (
+            self.lm(terms) - self.word_penalty * terms["n_words"]
+        )
 
     @property
     def unit(self) -> float:

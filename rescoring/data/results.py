@@ -127,7 +127,7 @@ class RescoredList:
             [[index.setdefault(w, len(index)) for w in path] for path in paths]
         )
         terms = self.terms.take(order).spread(np.cumsum(lengths) - 1, len(label))
-        terms["acoustic"] = np.nan_to_num(terms.acoustic, neginf=_IMPOSSIBLE)
+        terms["acoustic"] = np.nan_to_num(terms["acoustic"], neginf=_IMPOSSIBLE)
         graph, source = Graph.of_paths(lengths), self.input.source
         lattice = Lattice(
             self.id,
@@ -135,8 +135,8 @@ class RescoredList:
             graph,
             list(index),
             label,
-            terms.acoustic,
-            terms.first_lm,
+            terms["acoustic"],
+            terms["first_lm"],
             place=self.input.place,
         )
         terms["n_words"] = (lattice.word != 0).astype(float)
@@ -186,11 +186,11 @@ class RescoredLattice:
         terms = self.list_of([path if len(path) else self.best_path, self.best_path]).terms
         if not len(path):
             lattice, arcs = self.input, self.input.first_path
-            terms.acoustic[0], terms.first_lm[0] = (
+            terms["acoustic"][0], terms["first_lm"][0] = (
                 lattice.acoustic[arcs].sum(),
                 lattice.lm[arcs].sum(),
             )
-            terms.words[0], terms.new_lm[0] = len(self.first_pass()), np.nan
+            terms["n_words"][0], terms["new_lm"][0] = len(self.first_pass()), np.nan
         return terms
 
     @property
@@ -211,8 +211,8 @@ class RescoredLattice:
             self.input.id,
             self.input.source,
             hypotheses,
-            terms.acoustic,
-            terms.first_lm,
+            terms["acoustic"],
+            terms["first_lm"],
             place=self.input.place,
         )
         return RescoredList(nbest, terms, self.ranking)

@@ -240,3 +240,8 @@ class Lattice:
 
 
 Utterance = NBest | Lattice
+
+
+def passage(utterance: Utterance) -> str:
+    """The text that it is part of: a transcript's segments are one, and others stand alone."""
+    return (utterance.source.is_transcript and utterance.place.recording) or utterance.id

@@ -50,7 +50,7 @@ def format_binary(result: RescoredLattice, symbols: SymbolTable | None) -> bytes
         result.graph,
         ids[lattice.label[result.origin]],
         -result.ranking.lm(result.terms),
-        -result.terms.acoustic,
+        -result.terms["acoustic"],
         alignments.starts,
         alignments.lengths,
         alignments.frames,
@@ -72,7 +72,7 @@ def format_text(result: RescoredLattice, symbols: SymbolTable | None) -> str:
     spans = zip(alignments.starts.tolist(), alignments.lengths.tolist(), strict=True)
     frames_of = ["_".join(frames[start : start + length]) for start, length in spans]
     order = np.lexsort((graph.is_final, graph.src))  # the first row names the start state
-    costs = 0.0 - result.ranking.lm(result.terms), 0.0 - result.terms.acoustic
+    costs = 0.0 - result.ranking.lm(result.terms), 0.0 - result.terms["acoustic"]
     columns = (graph.src, graph.dst, lattice.label[result.origin], *costs, result.origin)
     lines = [f"{lattice.id} \n"]
     for src, dst, label, cost, acoustic, arc in zip(

@@ -135,7 +135,7 @@ def header(result: Rescored) -> str:
 
 def format_list(result: RescoredList, rows: list[int]) -> str:
     """Scores are written in full, so that reading them again gives the same order."""
-    acoustic, lm = result.terms.acoustic.tolist(), result.ranking.lm(result.terms).tolist()
+    acoustic, lm = result.terms["acoustic"].tolist(), result.ranking.lm(result.terms).tolist()
     nbest = result.input
     return "".join(
         " ".join([nbest.id, repr(acoustic[row]), repr(lm[row]), *nbest.hypotheses[row]]) + "\n"

@@ -281,7 +281,7 @@ def format_slf(result: RescoredLattice) -> str:
         graph.src,
         graph.dst,
         lattice.label[result.origin],
-        result.terms.acoustic,
+        result.terms["acoustic"],
         ranking.lm(result.terms),
     )
     for link, (src, dst, label, acoustic, lm) in enumerate(

@@ -12,7 +12,7 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
-from lmspn.text.words import Words, keys_of
+from lmspn.text.words import Words, keys_of, keys_of_all
 from rescoring.candidates.glossary import AnyGlossary, Glossaries, Glossary
 from rescoring.candidates.glossary_respelling import BOOST_NATS, GlossaryRespeller
 from rescoring.candidates.rarity import Rarity, rarities_for
@@ -134,23 +134,24 @@ class Boost(Term):
         return Boost(self.glossaries, is_untuned=True)
 
     def of_lists(self, batch: Batch) -> Floats:
-        counters = self._counters(batch.lists, [nbest.hypotheses[0] for nbest in batch.lists])
+        counters = self._counters(batch.lists)
         pairs = zip(counters, batch.lists, strict=True)
-        totals = [_counter(*key).total(_keys(h)) for key, nbest in pairs for h in nbest.hypotheses]
+        totals = [
+            _counter(*key).total(keys_of_all(h)) for key, nbest in pairs for h in nbest.hypotheses
+        ]
         return np.array(totals, float)
 
     def of_arcs(self, results: list[RescoredLattice], name: str) -> list[RescoredLattice]:
-        lattices = [result.input for result in results]
-        counters = self._counters(lattices, [lattice.first_pass() for lattice in lattices])
+        counters = self._counters([result.input for result in results])
         return [_counter(*key).expanded(r, name) for key, r in zip(counters, results, strict=True)]
 
     def _counters(
-        self, utterances: Sequence[Utterance], texts: Sequence[Sequence[str]]
+        self, utterances: Sequence[Utterance]
     ) -> list[tuple[Glossary | None, Rarity | None]]:
         glossaries = [self.glossaries.of(u.id, u.place.recording) for u in utterances]
         if not self._is_untuned:
             return [(glossary, None) for glossary in glossaries]
-        return list(zip(glossaries, rarities_for(list(map(_keys, texts))), strict=True))
+        return list(zip(glossaries, rarities_for(utterances), strict=True))
 
     def _total(self, glossary: Glossary, rarity: Rarity, keys: Words) -> float:
         return _counter(glossary, rarity if self._is_untuned else None).total(keys)
@@ -166,7 +167,7 @@ class Usage:
 
     def add(self, result: Rescored) -> None:
         if glossary := self._glossaries.of(result.id, result.input.place.recording):
-            keys, found = _keys(result.best()), self._found.setdefault(glossary, set())
+            keys, found = keys_of_all(result.best()), self._found.setdefault(glossary, set())
             for words in (keys, [key.removesuffix("'s") for key in keys]):
                 found.update(_counter(glossary, None).matches(words))
         else:
@@ -194,7 +195,3 @@ class Usage:
                 f"{len(self._without):,}",
                 self._without[0],
             )
-
-
-def _keys(labels: Sequence[str]) -> Words:
-    return tuple(chain.from_iterable(map(keys_of, labels)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
-from lmspn.text.words import keys_of
+from lmspn.text.words import keys_of, keys_of_all
 from rescoring.candidates.rarity import rarity_for
 from rescoring.data.utterance import NBest
 from rescoring.terms.term import Batch, Term
@@ -45,7 +45,7 @@ class _EverydayFrequency(Term):
     def of_lists(self, batch: Batch) -> Floats:
         scores = []
         for nbest in batch.lists:
-            rarity = rarity_for([key for word in nbest.first_pass() for key in keys_of(word)])
+            rarity = rarity_for(keys_of_all(nbest.first_pass()))
             for words in nbest.hypotheses:
                 phrases = filter(None, map(keys_of, words))
                 scores.append(-sum(rarity.of_phrase(x) + WORD_BONUS * len(x) for x in phrases))

@@ -93,9 +93,9 @@ def _candidates(result: Rescored) -> RescoredList:
         replace(base, lm_scale=base.lm_scale * factor, word_penalty=base.word_penalty + penalty)
         for factor, penalty in _PROBES
     ]
-    if terms.old_lm.any():
+    if terms["old_lm"].any():
         probes += [replace(base, old_lm_weight=weight) for weight in (0.5, 1.0)]
-    if terms.oov.any():
+    if terms["n_oov"].any():
         probes += [replace(base, oov_penalty=penalty) for penalty in (-10, 10)]
     paths = (
         path for probe in probes for path in result.paths(probe.total(terms), _PATHS_PER_PROBE)

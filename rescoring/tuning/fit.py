@@ -33,28 +33,28 @@ class Problem:
     def __init__(self, table: Table, default: Ranking, free: Collection[str]) -> None:
         self.table, self.default = table, default
         terms, self._firsts = table.terms, starts_of(table.counts)
-        self.possible = np.isfinite(terms.acoustic)
-        terms = terms.plus(acoustic=np.where(self.possible, terms.acoustic, 0))
+        self.possible = np.isfinite(terms["acoustic"])
+        terms = terms.plus(acoustic=np.where(self.possible, terms["acoustic"], 0))
         signed = {**terms, **{weight: -terms[name] for weight, name in _PENALTIES.items()}}
         # A weight whose column is the same throughout each list keeps its default.
         self.names = [n for n in free if default.lm_scale and self._spread(signed.get(n))]
         held = default.with_weights(dict.fromkeys(self.names, 0.0))
         shares = [held.old_lm_weight]
-        if "old_lm_weight" in free and self._spread(terms.old_lm):
+        if "old_lm_weight" in free and self._spread(terms["old_lm"]):
             shares = [0.0, 1.0]
         lms = [
-            replace(held, old_lm_weight=share).lm(terms) - held.word_penalty * terms.words
+            replace(held, old_lm_weight=share).lm(terms) - held.word_penalty * terms["n_words"]
             for share in shares
         ]
         scale, kept = default.lm_scale, default.old_lm_weight
         blend = [1 - kept, kept] if len(shares) > 1 else [1.0]
         # Rows of (the acoustic score's weight, lm_scale, old_lm_weight), and their prior sizes.
-        if "lm_scale" in free and self._spread(terms.acoustic) and any(map(self._spread, lms)):
+        if "lm_scale" in free and self._spread(terms["acoustic"]) and any(map(self._spread, lms)):
             self._corners = np.array([(1, 0, 0), *((0, 1, share) for share in shares)], float)
-            columns, prior = [terms.acoustic, *lms], [1.0, *(scale * part for part in blend)]
+            columns, prior = [terms["acoustic"], *lms], [1.0, *(scale * part for part in blend)]
         else:
             self._corners = np.array([(1, scale, share) for share in shares], float)
-            columns, prior = [terms.acoustic + scale * lm for lm in lms], blend
+            columns, prior = [terms["acoustic"] + scale * lm for lm in lms], blend
         columns += [signed[name] for name in self.names]
         prior = prior + [scale * default.weight(name) for name in self.names]
 
