@@ -17,7 +17,7 @@ from rescoring.audio.sound import Samples
 from rescoring.data.utterance import TimedWord
 
 _MAX_TOKENS_PER_SECOND = 30  # English has about 4, and scripts that are spelt in bytes up to 20
-_PATIENCE = 2  # or hypotheses that stop early could end the search before a whole one is found
+_PATIENCE = 1.5  # or hypotheses that stop early could end the search before a whole one is found
 
 log = logging.getLogger(__name__)
 
@@ -47,7 +47,7 @@ class Network:
             raise LmspnError(f"there is no GPU for --device {device}. Use --device cpu.")
         with converted(name) as folder:
             settings = json.loads((folder / SETTINGS).read_text())
-            self.tokenizer = Tokenizer.from_file(str(folder / TOKENIZER))
+            self.tokenizer: Any = Tokenizer.from_file(str(folder / TOKENIZER))
             self.rate, self.seconds, self._hop = (settings[k] for k in ("rate", "seconds", "hop"))
             self.languages: dict[str, int] = settings["languages"]
             self.codes: dict[str, str] = settings["codes"]  # of languages, by their names
@@ -124,7 +124,7 @@ class Network:
             prompts,
             beam_size=width,
             patience=_PATIENCE,
-            num_hypotheses=_PATIENCE * width,
+            num_hypotheses=int(_PATIENCE * width),
             max_length=2 * max(limits),  # it keeps half for a prompt
             return_scores=True,
             return_no_speech_prob=True,

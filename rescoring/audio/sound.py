@@ -54,7 +54,7 @@ def _chunks(path: PathLike, rate: int, warns: bool = True) -> Iterator[Samples]:
                 raise LmspnError(f"{path}: it has no sound. Check the file.")
             frames = _frames(container, path, warns)
             for _, alike in groupby(frames, lambda f: (f.format.name, f.layout.name, f.rate)):
-                resampler = av.AudioResampler("flt", rate=rate)
+                resampler = av.AudioResampler("flt", rate=rate, frame_size=rate)
                 for frame in chain.from_iterable(map(resampler.resample, chain(alike, [None]))):
                     chunk = frame.to_ndarray().reshape(frame.samples, -1).mean(1)
                     if not np.isfinite(chunk).all():

@@ -17,9 +17,9 @@ from rescoring.audio.sound import Segment, is_steady, quietest, segments
 from rescoring.audio.word_times import word_times
 from rescoring.data.timing import carry
 
-# Beams that differ only in case or marks are merged, so the search is wider than the list. Its
-# cost is mostly that of reading the weights, which the beams of several segments share.
-_SPARE_BEAMS, _BEAMS_AT_ONCE = 4, 64
+# Beams that differ only in case or marks are merged, so the search is wider than the list. The
+# beams of several segments share the cost of reading the weights.
+_SPARE_BEAMS, _BEAMS_AT_ONCE = 1, 64
 _PROMPTED_BEAMS = 5
 # One that is shorter than the likeliest for its length by both of these has left speech out.
 _MISSING_TOKENS, _MISSING_BYTES = 3, 10
@@ -76,7 +76,7 @@ class Whisper:
         """With no `language`, a fine-tuned model's own is used, or else each recording's."""
         self._network = network = Network(name, device)
         self.rate: int = network.rate
-        self._nbest, self._width = nbest, nbest + min(nbest, _SPARE_BEAMS)
+        self._nbest, self._width = nbest, nbest + _SPARE_BEAMS
         known = network.languages or ["en"]
         wanted = (language or (network.own_language if network.languages else "en") or "").lower()
         self._language = network.codes.get(wanted, wanted.strip("<|>"))
