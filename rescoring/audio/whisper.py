@@ -17,10 +17,9 @@ from rescoring.audio.sound import Segment, is_steady, quietest, segments
 from rescoring.audio.word_times import word_times
 from rescoring.data.timing import carry
 
-# Beams that differ only in case or marks are merged, so the search is wider than the list. The
-# beams of several segments share the cost of reading the weights.
-_SPARE_BEAMS, _BEAMS_AT_ONCE = 1, 64
+_BEAMS_AT_ONCE = 64  # those of several segments share the cost of reading the weights
 _PROMPTED_BEAMS = 5
+_SHORT = 8  # seconds
 # One that is shorter than the likeliest for its length by both of these has left speech out.
 _MISSING_TOKENS, _MISSING_BYTES = 3, 10
 _LOOP_COMPRESSION, _NO_SPEECH, _UNSURE = 2.4, 0.6, -1.0  # Whisper's own thresholds
@@ -76,7 +75,7 @@ class Whisper:
         """With no `language`, a fine-tuned model's own is used, or else each recording's."""
         self._network = network = Network(name, device)
         self.rate: int = network.rate
-        self._nbest, self._width = nbest, nbest + _SPARE_BEAMS
+        self._nbest = nbest
         known = network.languages or ["en"]
         wanted = (language or (network.own_language if network.languages else "en") or "").lower()
         self._language = network.codes.get(wanted, wanted.strip("<|>"))
@@ -90,16 +89,28 @@ class Whisper:
         self, paths: Iterable[PathLike], hints: Hints = lambda *_: ()
     ) -> Iterator[tuple[int, Transcribed]]:
         """Each segment of each recording, with the recording's number."""
-        room = max(_BEAMS_AT_ONCE // self._width, 1)
-        for batch in batched(self._heard(paths), lambda _: 1, room):
+        for batch in batched(self._heard(paths), lambda _: self._nbest + 1, _BEAMS_AT_ONCE):
             sounds = [heard for _, _, heard in batch if heard]
-            found = iter(self._network.search(sounds, self._width) if sounds else ())
+            found = {
+                width: iter(
+                    self._network.search([s for s in sounds if self._width(s) == width], width)
+                )
+                for width in set(map(self._width, sounds))
+            }
             for number, part, heard in batch:
                 if heard is None:
                     yield number, part
                     continue
-                for own in self._finished(part, heard, *next(found), partial(hints, number)):
+                beams, no_speech = next(found[self._width(heard)])
+                for own in self._finished(part, heard, beams, no_speech, partial(hints, number)):
                     yield number, own
+
+    def _width(self, heard: Heard) -> int:
+        """Beams that differ only in case or marks are merged, so the search is wider than the list.
+
+        In a short segment most beams differ only so, and they cost little beside the encoder.
+        """
+        return self._nbest + 1 + self._nbest * (len(heard.samples) < _SHORT * self.rate)
 
     def _heard(self, paths: Iterable[PathLike]) -> Iterator[tuple[int, Transcribed, Heard | None]]:
         """Each segment as if it were silent, and what there is to decode unless it is."""
@@ -134,7 +145,7 @@ class Whisper:
             for first, stop in (0, cut), (cut, None):
                 half = Segment(start + first / self.rate, samples[first:stop])
                 own = network.hear(half.samples)._replace(language=heard.language)
-                [again] = network.search([own], self._width)
+                [again] = network.search([own], self._width(own))
                 yield from self._finished(silent._replace(segment=half), own, *again, hints)
         else:
             tokens = beams[0].tokens
