@@ -17,7 +17,7 @@ from lmspn.text.words import keys_of
 from rescoring.candidates.combination.slots import Row, Vocabulary, align
 from rescoring.data.utterance import Place
 from rescoring.formats.inputs import list_of
-from tests.helpers import ROOT, best, hypotheses, needs_sclite, refusal, run, shell, write
+from tests.helpers import ROOT, best, hypotheses, invoke, needs_sclite, refusal, run, shell, write
 
 VOCABULARY = [
     "".join(letters) for letters in itertools.product("bdgklmpst", "aeiou", "fnrvz", "xy")
@@ -293,9 +293,9 @@ def test_tuning_learns_whom_to_trust_and_not_to_drop_words():
     assert rescoring.wer(ref, tuned).rate < rescoring.wer(ref, best(*test, "--combine")).rate / 3
     lattices = rescoring.combine(*test, weights="weights.json")
     assert {own.id: " ".join(own.first_pass()) for own in lattices} == tuned
-    assert "tuned for a, b, c" in refusal(
-        "rescore", *test[:2], "--combine", "--weights", "weights.json"
-    )
+    two = ["--combine", "--weights", "weights.json"]
+    assert len(best(*test[:2], *two)) == len(tuned)
+    assert "tuned for a, b, c" in refusal("rescore", test[0], ref, *two)
 
 
 @needs_sclite
@@ -323,3 +323,12 @@ def test_recipe():
     cells = table.splitlines()[2].split("|")
     assert cells[3].strip() == f"{rate:.2f}"
     assert sum(bool(cell.strip()) for cell in cells) == 6
+
+
+def test_an_empty_file_abstains_and_the_run_says_so_by_its_status():
+    texts = {"none": "", "a": "u1 a hat sat\n", "b": "u1 a cat sat\n", "c": "u1 a cat sits\n"}
+    files = [write(f"{name}.txt", text) for name, text in texts.items()]
+    done = invoke("rescore", *files, "--combine")
+    assert (done.stdout, done.exit_code) == ("u1 a cat sat\n", 1)
+    assert "none has no utterances" in done.stderr
+    assert "the file is empty" in refusal("rescore", *files[:2], "--combine")

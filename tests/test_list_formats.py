@@ -244,3 +244,7 @@ def test_binary_kaldi_tables_are_named():
     for name in ("words_text", "ac_cost", "lm_cost"):
         write(f"d/{name}", b"u-1 \0B\x04\x02\0\0\0")
     assert "ark,t:" in refusal("rescore", "d")
+
+
+def test_a_year_after_an_id_is_not_taken_for_a_score():
+    assert "score or a word" in refusal("rescore", write("text.txt", "u1 2020 was a good year\n"))

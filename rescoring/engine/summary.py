@@ -5,8 +5,9 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from rescoring.data.ranking import Ranking
 from rescoring.data.results import Rescored
-from rescoring.data.utterance import FirstPass, NBest, Source
+from rescoring.data.utterance import FirstPass, NBest
 from rescoring.terms.boost import Boost, Usage
 from rescoring.terms.spelling import Coverage
 
@@ -26,7 +27,7 @@ log = logging.getLogger(__name__)
 class Summary:
     def __init__(self, rescorer: "Rescorer") -> None:
         self._rescorer = rescorer
-        self._sources: set[Source] = set()
+        self._said: set[tuple[FirstPass, Ranking]] = set()
         self._all = self._changed = self._weighed = self._unscored = self._alone = 0
         self._fits = 0.0
         self._words: Counter[str] = Counter()  # changed, by the source of the change
@@ -36,18 +37,12 @@ class Summary:
     def add(self, result: Rescored) -> Rescored:
         if not log.isEnabledFor(logging.INFO):
             return result
-        heard, source = result.input, result.input.source
-        if source not in self._sources:
-            self._sources.add(source)
-            kind, ranking = source.first_pass, self._rescorer.weighing.ranking(source)
+        heard, kind = result.input, result.input.source.first_pass
+        if (said := (kind, self._rescorer.weighing.ranking(heard.source))) not in self._said:
+            self._said.add(said)
             level = logging.DEBUG if self._rescorer.is_automatic else logging.INFO
-            log.log(
-                level,
-                "the input has %s%s; weights: %s",
-                kind.value,
-                _REMARKS.get(kind, ""),
-                ranking,
-            )
+            remark = kind.value + _REMARKS.get(kind, "")
+            log.log(level, "the input has %s; weights: %s", remark, said[1])
         if self._usage:
             self._usage.add(result)
         self._all += 1
@@ -72,7 +67,8 @@ class Summary:
             log.log(logging.INFO if own.oov_rate > _MANY_UNKNOWN else logging.DEBUG, "%s", own)
         if self._usage:
             self._usage.report()
-        if rescorer.weights.keep_first_pass:
+        is_vote = any(kind is FirstPass.VOTES for kind, _ in self._said)
+        if rescorer.weights.keep_first_pass and not is_vote:
             log.info("tuning found nothing to beat the first pass, so the weights keep its choices")
         for name, term in rescorer.given.items():
             if not (term.is_model or name == "boost" or name in rescorer.weights.terms):
@@ -89,9 +85,7 @@ class Summary:
                 "well" if fit >= _GOOD_FIT else "fairly well" if fit >= _FAIR_FIT else "poorly"
             )
             line = f"automatic weights: the models fit this speech {verdict} ({fit:.2f}); {line}"
-        is_only_a_vote = not (self._weighed or self._usage) and {
-            s.first_pass for s in self._sources
-        } == {FirstPass.VOTES}
+        is_only_a_vote = is_vote and not (self._weighed or self._usage)
         log.log(logging.DEBUG if is_only_a_vote else logging.INFO, "%s", line)
         if unlike:
             log.info(

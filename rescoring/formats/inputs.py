@@ -63,6 +63,10 @@ _NO_IDS = " For lines with no ids, lmspn-wer has --no-ids."
 _RSPECIFIER = re.compile(r"(?:\w+,)*(ark|scp)(?:,\w+)*:(.*)", re.DOTALL)
 
 
+class NothingReadError(LmspnError):
+    """The input is empty, or all of it was skipped."""
+
+
 def read(
     *inputs: PathLike,
     format: str | None = None,
@@ -102,7 +106,9 @@ def read(
         skip(problem)
     if not seen:
         empty = f"{', '.join(map(str, inputs))}: the input is empty."
-        raise LmspnError(f"no utterances could be read: {reading.notes.last_skipped or empty}")
+        raise NothingReadError(
+            f"no utterances could be read: {reading.notes.last_skipped or empty}"
+        )
 
 
 def _heard(sounds: list[PathLike], decoder: Decoder | None) -> Placed:

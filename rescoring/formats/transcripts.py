@@ -11,6 +11,7 @@ from rescoring.formats.reading import File, Format
 _TRN = re.compile(r"(.*)\(([^()]*[^()\s][^()]*)\)\s*")
 _SPHINX_ID = re.compile(r"\s*(\S+)\s+-\d+\s*")  # Sphinx writes `(id score)`
 _WHOLE_NUMBER = re.compile(r"(?!-)|-\d+( [^-]|$)")  # or a word; and no score follows
+_COUNT = re.compile(r"[1-9]\d*")
 _ID_LIKE = re.compile(r"\d|_|\w[./\\:]\w")
 
 
@@ -33,14 +34,19 @@ def _are_scored(rows: Sequence[list[str]]) -> bool:
 
 def _is_text(file: File) -> bool:
     rows = [[field.strip('"') for field in row] for row in file.rows]
+    is_single = len({row[0] for row in rows}) == len(rows)
     if file.reading.expects_text:
         # `u1 -5 degrees` is the weather, unless there are several such in a system's output.
-        is_single = len({row[0] for row in rows}) == len(rows)
         is_whole = is_single and all(_WHOLE_NUMBER.match(" ".join(row[1:])) for row in rows)
         is_weather = is_whole and (len(rows) == 1 or file.reading.wants_references)
         return is_weather or not _are_scored(rows)
-    numbers = sum(len(row) > 1 and is_number(row[1]) for row in rows)
-    if _are_scored(rows) or 2 * numbers >= len(rows):
+    numbers = [row[1] for row in rows if len(row) > 1 and is_number(row[1])]
+    if _are_scored(rows) or 2 * len(numbers) >= len(rows):
+        if numbers and is_single and all(map(_COUNT.fullmatch, numbers)):
+            raise UnsureIdsError(
+                f"{file.path}: the second column could be a score or a word. Give --format text "
+                "(id words) or --format plain-total (id total words)."
+            )
         return False
     if 2 * _count_ids(row[0] for row in rows) <= len(rows):
         raise UnsureIdsError(

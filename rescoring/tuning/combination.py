@@ -49,7 +49,7 @@ def learn_combination(
 
     # Relatives that outvote a better system make a second valley, so one fit starts in it.
     rates = (is_wrong * votes).sum(1) / votes.sum(1).clip(1) + ~votes.any(1)
-    lead = _LEAD * (np.arange(len(origin)) == rates[: len(systems)].argmin())
+    lead = _LEAD * (np.arange(len(origin)) == rates[: len(election.names)].argmin())
     points = [origin]
     for point in (origin, origin + lead):
         for sharpness in _SHARPNESS:

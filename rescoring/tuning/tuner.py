@@ -16,6 +16,7 @@ from lmspn.mixture import Mixture, best_shares
 from rescoring.candidates.combination import combine as combined
 from rescoring.data.ranking import Ranking
 from rescoring.data.results import Rescored
+from rescoring.data.utterance import FirstPass
 from rescoring.engine.context import RecordingOf
 from rescoring.engine.fingerprints import fingerprints
 from rescoring.engine.rescorer import Rescorer
@@ -162,6 +163,9 @@ def _judge(dev: DevSet, outcome: Outcome, cautious: bool) -> bool:
             log.info("term %s: no sure gain out of fold, so it is not tuned", name)
     if helps:
         log.info("weights: %s", Ranking(0.0).with_weights(outcome.weights.given()))
+    elif dev.source.first_pass is FirstPass.VOTES:
+        log.info("only the systems' weights surely help; the first pass below is their vote")
+        tally.rescored = tally.first_pass
     else:
         log.warning("no weights surely beat the first pass on this data, so these leave it alone")
         tally.rescored = tally.first_pass

@@ -45,12 +45,13 @@ def combine(
 
 def _in_order(tuned: Combination, names: Sequence[str]) -> Floats:
     """By name, or by position if the inputs have other names than in tuning."""
-    if len(tuned.weights) != len(names):
+    is_by_name = tuned.weights.keys() >= set(names)
+    if not is_by_name and len(tuned.weights) != len(names):
         raise LmspnError(
             f"the weights were tuned for {', '.join(tuned.weights)}, but there are {len(names)} "
             "inputs. Give the same recognisers, or tune again."
         )
-    order = names if tuned.weights.keys() == set(names) else list(tuned.weights)
+    order = names if is_by_name else list(tuned.weights)
     weights = np.array([tuned.weights[name] for name in order], float)
     if weights.min() < 0 or not weights.any():
         raise LmspnError("the systems' weights must be 0 or more, and not all 0. Tune again.")

@@ -36,7 +36,7 @@ class Election:
             Poll.of(heard, own, self.read, self.vocabulary)
             for heard, own in zip(stretches, texts, strict=True)
         ]
-        self.slots = Slots(self.polls, len(given))
+        self.slots = Slots(self.polls, len(systems))
         if one_name and np.sort(self.slots.distance)[:, 1].min() > _UNRELATED:
             raise not_shared(systems)
 

@@ -5,13 +5,13 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from lmspn.errors import LmspnError
+from lmspn.errors import LmspnError, skip
 from lmspn.files import read_lines
 from lmspn.text.words import keys_of
 from rescoring.candidates.combination.recordings import name_of
 from rescoring.data.utterance import Place, Utterance
 from rescoring.formats.fields import clean_id, transcript
-from rescoring.formats.inputs import Utterances, read, utterances_of
+from rescoring.formats.inputs import NothingReadError, Utterances, read, utterances_of
 from rescoring.formats.transcripts import UnsureIdsError
 
 MAX_SYSTEMS = 20
@@ -34,6 +34,11 @@ def read_systems(
     for name, own, path in zip(names, given, paths, strict=True):
         try:
             systems[name] += read(str(own), **reading) if path else utterances_of(own)
+        except NothingReadError:  # a recogniser that failed leaves the others' votes good
+            del systems[name]
+            if len(systems) < 2:
+                raise
+            skip(f"{name} has no utterances, and abstains")
         except UnsureIdsError:
             if not (path and path.is_file()):
                 raise
@@ -46,6 +51,7 @@ def read_systems(
         else:
             id = clean_id(Path(file).stem)
             systems[name] = [transcript(id, [word for row in rows for word in row], Place(id))]
+    paths = [path for name, path in zip(names, paths, strict=True) if name in systems]
     return systems, _one_name(paths, list(systems.values()))
 
 
