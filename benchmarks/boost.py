@@ -27,8 +27,8 @@ def _cpu_seconds(*command: object) -> float:
 def main(transcripts: list[str], repeats: int) -> None:
     """TRANSCRIPTS has `id words` lines in English, of ten hours or more, such as Earnings-21's.
 
-    The entries are pairs of rare words, like full names. The targets: an hour with 2,000 entries takes
-    under 5 CPU seconds, and ten times the entries at most four times as long.
+    The entries are pairs of rare words, like full names. The targets: an hour with 2,000 entries
+    takes under 5 CPU seconds, and ten times the entries at most four times as long.
     """
     words = [word for line in transcripts for word in line.split()[1:]]
     rare, draw = wordfreq.top_n_list("en", 150_000)[20_000:], random.Random(0)

@@ -54,8 +54,8 @@ def main(data: Path, gutenberg: str, ptb: str, deep: str | None) -> None:
                 other = References(sets[corpus, _OTHER[part]][1])
                 text = [" ".join(other.words(id, [])).lower() for id in other.transcripts]
                 own = [lmspn.train_ngram(text)]
-            systems = [rescoring.Rescorer(model).rescore(lists) for model in models + own]
-            rates = [f"{rescoring.wer(ref, system).rate:.2f}" for system in (lists, *systems)]
+            systems = (rescoring.Rescorer(model).rescore(lists) for model in [None, *models, *own])
+            rates = [f"{rescoring.wer(ref, system).rate:.2f}" for system in systems]
             row(f"{corpus} {part}".strip(), *rates, *[""] * (not own))
     if deep:
         _with_the_spn(data / "ptb-speech", lmspn.load(deep, ptb))

@@ -65,7 +65,8 @@ def test_each_model_gets_its_own_case(toy, spns):
 @pytest.mark.parametrize("unknown", ["zz", "<unk>", "<UNK>"])
 def test_unknown_words_get_only_a_share_of_unk(unknown):
     arpa = write("m.arpa", TOY_ARPA.replace("-2.0\t<unk>", "-0.1\t<unk>"))
-    rows = hypotheses(write("n.txt", f"u -1 -1 b {unknown}\nu -1 -1 b a\n"), "--kn5", arpa)
+    nbest = write("n.txt", f"u -1 -1 b {unknown}\nu -1 -1 b a\n")
+    rows = hypotheses(nbest, "--kn5", arpa, "--lm-scale", 10)
     assert rows[0]["text"] == "b a"
     assert rows[1]["new_lm"] == pytest.approx(-2.1 * LN10 + UNSEEN_LOG_SHARE)
 

@@ -239,7 +239,8 @@ def test_a_hugging_face_model_is_tuned_like_any_term(kn5):
 
     save("gpt2", **SIZES)
     job = [dev_set()[0], "--kn5", kn5, "--extra-lm", "gpt=hf:gpt2"]
-    run("rescore", *job, "--weight", "gpt=9", "--output-format", "text", "-o", "ref")
+    weights = ["--lm-scale", 0.3, "--weight", "gpt=9"]
+    run("rescore", *job, *weights, "--output-format", "text", "-o", "ref")
     assert tuned(*job)[0]["terms"]["gpt"] > 0
     said = run("rescore", *job, "--weights", "w.json", "--ref", "ref").stderr
     before, after = map(int, re.findall(r"\[ (\d+) /", said)[:2])

@@ -42,7 +42,9 @@ def split_sentence(line: str) -> list[str]:
 
 
 def _is_path(name: object) -> bool:
-    return isinstance(name, str) and (name == "-" or os.access(name.rstrip("."), os.F_OK))
+    if isinstance(name, str):
+        return name == "-" or os.access(name.rstrip("."), os.F_OK)
+    return isinstance(name, os.PathLike)
 
 
 def files_of(text: Text) -> list[PathLike]:

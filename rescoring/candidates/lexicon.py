@@ -57,7 +57,8 @@ class Letters:
     def count(
         cls, examples: Iterable[Example], is_rare: Callable[[str], bool], phrases: Phrases
     ) -> "Letters":
-        pairs = {}  # (a word, what it should be), with a reference that it was heard for
+        # (a word, what it should be), with a reference that it was heard for
+        pairs: dict[tuple[str, str], Words] = {}
         for words, _, errors, reference, _ in examples:
             wanted = {begin: " ".join(target) for begin, end, target in errors if end == begin + 1}
             pairs |= {(w, wanted.get(n, w)): reference for n, w in enumerate(words) if is_rare(w)}

@@ -1,11 +1,11 @@
 """Whether an utterance is like a dev set, judged by itself alone."""
 
 import math
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from statistics import NormalDist, fmean, pstdev
 
-from lmspn.text.words import keys_of
+from lmspn.text.words import keys_of, keys_of_all
 from rescoring.candidates.rarity import rarity_for
 
 _UNSTORED = 0.3  # sightings of a word that is not stored, as it was seen once at most
@@ -16,20 +16,16 @@ _FEW, _OWED = 5, 0.6
 _SAMPLE = 400  # words, by which the language is told
 
 
-def keys(words: Sequence[str]) -> list[str]:
-    return [key for word in words for key in keys_of(word)]
-
-
 def lengths_of(sentences: Iterable[Sequence[str]]) -> tuple[float, float]:
     """The mean and spread of the ln of their lengths."""
-    logs = [math.log(len(keys(words)) + 1) for words in sentences] or [0.0]
+    logs = [math.log(len(keys_of_all(words)) + 1) for words in sentences] or [0.0]
     return round(fmean(logs), 1), round(max(pstdev(logs), _LEAST_SPREAD), 1)
 
 
 class Likeness:
     def __init__(self, counts: Mapping[str, float], total: float, lengths: Sequence[float]) -> None:
         """The dev set's stored words, of `total` in all."""
-        self._counts: dict[str, float] = Counter()
+        self._counts: dict[str, float] = defaultdict(float)
         for word, count in counts.items():
             for key in keys_of(word):
                 self._counts[key] += count
@@ -43,7 +39,7 @@ class Likeness:
 
     def evidence(self, words: Sequence[str]) -> float:
         """In nats: how much likelier the words are in the dev set than in everyday language."""
-        heard = keys(words)
+        heard = keys_of_all(words)
         length = math.log(len(heard) + 1)
         evidence = 2 * (_density(self._lengths, length) - _density(_ANY_LENGTH, length))
         if length < self._lengths.mean:  # every kind of speech has some short utterances
