@@ -25,7 +25,7 @@ try:
     from pyctcdecode import Alphabet, BeamSearchDecoderCTC
     from pyctcdecode.language_model import AbstractLanguageModel
 except ImportError:
-    raise ImportError("rescoring.ctc needs pyctcdecode. Run: pip install 'lmspn[ctc]'") from None
+    raise ImportError("rescoring.ctc needs pyctcdecode. Run: pip install '.[ctc]'") from None
 
 __all__ = ["build_decoder"]
 

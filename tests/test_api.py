@@ -106,5 +106,5 @@ def test_pyctcdecode_adds_exactly_the_mixtures_score(name, ending, spns, kn5):
 def test_missing_extra_names_its_remedy(monkeypatch):
     monkeypatch.setitem(sys.modules, "pyctcdecode", None)
     monkeypatch.delitem(sys.modules, "rescoring.ctc", raising=False)
-    with pytest.raises(ImportError, match=r"lmspn\[ctc\]"):
+    with pytest.raises(ImportError, match=r"\.\[ctc\]"):
         importlib.import_module("rescoring.ctc")

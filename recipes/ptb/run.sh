@@ -22,7 +22,7 @@ parse_options "data exp full train_opts stage stop_stage" "$@"
 ((${#arguments[@]} == 0)) || die "unexpected argument ${arguments[0]}; see --help"
 [[ $full == true || $full == false ]] || die "--full takes true or false"
 if [[ $full == true ]] && ! "$python" -c "import matplotlib, sklearn" 2>/dev/null; then
-  die "--full needs matplotlib and scikit-learn; run: pip install 'lmspn[recipes]'"
+  die "--full needs matplotlib and scikit-learn; run: pip install '.[recipes]'"
 fi
 
 prepare_data() {

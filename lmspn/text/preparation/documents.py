@@ -44,7 +44,7 @@ def prose_of(path: PathLike) -> Iterator[str]:
         try:
             yield from _lines(stream, stream.peek(), Path(name).suffix[1:], path)
         except ImportError:
-            raise LmspnError(f"{path}: to read it, pip install 'lmspn[documents]'.") from None
+            raise LmspnError(f"{path}: to read it, run: pip install '.[documents]'") from None
         except (LmspnError, MemoryError, OSError, EOFError):
             raise
         except Exception as error:  # each library has its own
