@@ -11,6 +11,7 @@ from lmspn.errors import LmspnError
 from rescoring.candidates.corrector import Corrector
 from rescoring.candidates.edits import examples_of
 from rescoring.candidates.lexicon import Lexicon
+from rescoring.candidates.likeness import Likeness, lengths_of
 from rescoring.formats.inputs import list_of
 from tests.helpers import WORDS
 
@@ -78,6 +79,20 @@ def test_version_2_keeps_every_word_and_edit_and_knows_other_speech():
     assert corrector.edits.offers("the", "fair", "to")[0][1] == ("fare",)
     assert corrector.is_like(list_of("", "show me the fair to tulsa"))
     assert not corrector.is_like(list_of("", "that is not fair and you know that it is not"))
+
+
+@pytest.mark.parametrize(
+    ("usual", "numbers", "other"),
+    [
+        ("the shares of the company rose by", "nineteen hundred forty six", "my aunt was born in"),
+        ("die aktien der firma stiegen um", "neunzehn sechsundvierzig", "meine tante kam erst"),
+    ],
+)
+def test_numbers_alone_do_not_make_speech_like_a_dev_set(usual, numbers, other):
+    words = f"{usual} {numbers}".split()
+    likeness = Likeness(dict.fromkeys(words, 200), 200 * len(words), lengths_of([words]))
+    assert likeness.evidence(words) > 6
+    assert likeness.evidence(f"{other} {numbers} {numbers}".split()) < 0
 
 
 @pytest.mark.parametrize(

@@ -3,8 +3,10 @@
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
 from statistics import NormalDist, fmean, pstdev
 
+from lmspn.errors import LmspnError
 from lmspn.text.words import keys_of, keys_of_all
 from rescoring.candidates.rarity import rarity_for
 
@@ -13,6 +15,7 @@ _ANY_LENGTH = NormalDist(2.5, 0.8)  # of ln (words + 1), in speech of any kind
 _LEAST_SPREAD = 0.3
 _SHORT = -3.0  # nats
 _FEW, _OWED = 5, 0.6
+_OF_NUMBERS = 3.0  # nats at most: wordfreq's text has them in digits, so any speech has too many
 _SAMPLE = 400  # words, by which the language is told
 
 
@@ -32,8 +35,8 @@ class Likeness:
         self._total, self._lengths = total, NormalDist(*lengths)
         step = sum(self._counts.values()) / _SAMPLE
         self.rarity = rarity_for([k for k, n in self._counts.items() for _ in range(int(n / step))])
-        # A narrow dev set's words are each very telling, so a few of them, such as a run of
-        # numbers, would carry a long utterance from elsewhere. Each further word owes some nats.
+        # A narrow dev set's words are each very telling, so a few of them would carry a long
+        # utterance from elsewhere. Each further word owes some nats.
         typical = sum(n * self._of_word(key) for key, n in self._counts.items()) / max(total, 1)
         self._owed = _OWED * max(typical - 1, 0)
 
@@ -44,12 +47,27 @@ class Likeness:
         evidence = 2 * (_density(self._lengths, length) - _density(_ANY_LENGTH, length))
         if length < self._lengths.mean:  # every kind of speech has some short utterances
             evidence = max(evidence, _SHORT)
-        return evidence + sum(map(self._of_word, heard)) - self._owed * max(len(heard) - _FEW, 0)
+        numbers = _number_words(self.rarity.language)
+        of_numbers = sum(max(self._of_word(key), 0) for key in heard if key in numbers)
+        evidence += sum(map(self._of_word, heard)) - max(of_numbers - _OF_NUMBERS, 0)
+        return evidence - self._owed * max(len(heard) - _FEW, 0)
 
     def _of_word(self, key: str) -> float:
         expected = self._total * math.exp(-self.rarity[key])
         seen = self._counts.get(key) or min(expected, _UNSTORED)
         return math.log((seen + 1) / (expected + 1))
+
+
+@cache
+def _number_words(language: str | None) -> frozenset[str]:
+    from lmspn.text.preparation.number_words import NumberWords, UnsureError
+
+    try:
+        say = NumberWords(language or "").whole
+        texts = [say(str(number)) for number in (*range(101), 10**3, 10**6, 10**9)]
+    except (LmspnError, UnsureError):
+        return frozenset()
+    return frozenset(keys_of_all(" ".join(texts).split()))
 
 
 def _density(normal: NormalDist, value: float) -> float:

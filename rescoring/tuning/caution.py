@@ -12,9 +12,9 @@ from rescoring.tuning.validation import Folds
 
 _LEFT_ALONE = 0.98  # of the dev set's correct first passes
 
-# The most evidence of likeness that is asked for, in nats, and what that may cost the dev set, in
-# standard errors. Other speech seldom passes for a dev set whose median is above _DISTINCT.
-_USUALLY, _IF_DISTINCT, _DISTINCT = (6.0, 0.75), (3.0, 0.25), 10.0
+# The least and most evidence of likeness to ask for, in nats, and what that may cost the dev set,
+# in standard errors. Other speech seldom passes for a dev set whose median is above _DISTINCT.
+_USUALLY, _IF_DISTINCT, _DISTINCT = (0.0, 6.0, 0.75), (-1.0, 3.0, 0.25), 10.0
 _OF_GAIN = 0.2  # nor may it cost more than this share
 
 
@@ -48,10 +48,10 @@ def confined(outcome: Outcome, folds: Folds, evidence: Floats) -> tuple[float, O
     firsts = starts_of(table.counts)
     gains = table.errors[firsts] - trial.errors
     median = np.floor(2 * np.median(evidence)) / 2
-    most, cost = _IF_DISTINCT if median > _DISTINCT else _USUALLY
-    tried = np.arange(min(most, median), 0, -0.5)
+    floor, most, cost = _IF_DISTINCT if median > _DISTINCT else _USUALLY
+    tried = np.arange(min(most, median), floor, -0.5)
     allowed = min(cost * folds.standard_error(trial.errors), _OF_GAIN * gains.sum())
-    least = float(next((x for x in tried if gains[evidence < x].sum() <= allowed), 0))
+    least = float(next((x for x in tried if gains[evidence < x].sum() <= allowed), floor))
     totals = outcome.selection.ranking.with_weights(outcome.weights.given()).total(table.terms)
     rows = table.choices(np.where(outcome.selection.rows, totals, -np.inf))
     outcome.tally.rescored = outcome.pool.score(table, np.where(evidence >= least, rows, firsts))
