@@ -63,8 +63,8 @@ def totals(*arguments):
 def test_the_lang_folder_gives_the_scores_of_the_arpa_file(graph, kn5):
     make_graph(graph)
     assert step("--kn5", kn5, "--beam", "none").returncode == 0
-    expected = totals("in put", "--kn5", kn5, "--old-lm", "old.arpa")
-    assert totals("out") == pytest.approx(expected, abs=0.02)
+    expected = totals("in put", "--kn5", kn5, "--old-lm", "old.arpa", "--lm-scale", 10)
+    assert totals("out", "--lm-scale", 10) == pytest.approx(expected, abs=0.02)
 
 
 @needs_kaldi
