@@ -10,14 +10,16 @@ unexport PYTHONDONTWRITEBYTECODE
 
 install: $(VENV)/.installed
 
-# torch goes first, at the release that the results were measured with. Meanwhile kenlm compiles,
-# without debugging symbols. Bytecode is left to be made for what is imported.
+# kenlm compiles on one core, without debugging symbols. The other installs torch, at the release that
+# the results were measured with, and compiles lmspn. The last line adds what that lmspn depends on.
+# Bytecode is left to be made for what is imported.
 $(VENV)/.installed: pyproject.toml setup.py $(shell find lmspn/native rescoring/native -type f)
 	$(PYTHON) -m venv $(VENV)
 	CFLAGS=-g0 CXXFLAGS=-g0 $(BIN)/pip wheel -q --no-deps -w $(VENV)/wheels \
 		"kenlm>=0.3.0; python_version < '3.13'" & \
-	$(BIN)/pip install -q --no-compile torch==2.13.0 && wait $$!
-	$(BIN)/pip install -q --no-compile --find-links $(VENV)/wheels -e '.[dev]'
+	$(BIN)/pip install -q --no-compile torch==2.13.0 && \
+		$(BIN)/pip install -q --no-deps -e . && wait $$!
+	$(BIN)/pip install -q --no-compile --find-links $(VENV)/wheels 'lmspn[dev]'
 	touch $@
 
 test: install
