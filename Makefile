@@ -23,7 +23,7 @@ $(VENV)/.installed: pyproject.toml setup.py $(shell find lmspn/native rescoring/
 	touch $@
 
 test: install
-	$(BIN)/pytest -q -n auto --maxprocesses 4
+	$(BIN)/pytest -q -n auto --maxprocesses 4 --dist worksteal
 
 lint: install
 	$(BIN)/ruff check .
