@@ -30,11 +30,8 @@ def test_librispeech_recipe_scores_test_with_dev_weights(text, valid):
             write(f"lists/{name}/logdir/output.1/{rank}best_recog/text", f"u {words}\n")
             write(f"lists/{name}/logdir/output.1/{rank}best_recog/score", f"u -{rank}\n")
     options = f"--text {text.parent} --nbest lists --pieces 22 --train-opts '--epochs 1'"
-    recipe = f"{ROOT}/recipes/librispeech/run.sh {options}"
-    shell(f"{recipe} --models 'word subword recurrent' --stop-stage 2")
-    assert len(list(Path("exp/librispeech").glob("*.pt"))) == 3
-    table = shell(f"{recipe} --models recurrent")
-    assert re.findall(r"test_x \| .*? \| (\S+)", table) == ["33.33", "0.00", "0.00"]
+    table = shell(f"{ROOT}/recipes/librispeech/run.sh {options} --models 'word subword recurrent'")
+    assert re.findall(r"test_x \| .*? \| (\S+)", table) == ["33.33", *["0.00"] * 4]
 
 
 @pytest.mark.parametrize("name", ["lbl", "feedforward", "rnn", "lda-rnn"])

@@ -226,9 +226,8 @@ def test_two_processes_make_one_processs_updates_and_survive_a_kill(name, text):
         "env": os.environ | {"PYTHONPATH": str(ROOT), "GLOO_SOCKET_IFNAME": "lo"},
         "timeout": 300,
     }
-    if name == "recurrent":  # which has the most state to restore
-        assert subprocess.run([*torchrun, "100"], capture_output=True, **options).returncode != 0
-        assert 0 < torch.load("two.pt.resume")["progress"]["step"] <= 100
+    assert subprocess.run([*torchrun, "100"], capture_output=True, **options).returncode != 0
+    assert 0 < torch.load("two.pt.resume")["progress"]["step"] <= 100
     subprocess.run([*torchrun, "-1"], check=True, **options)
     # Not the cache's settings: one process fits those afterwards, and stops at a tolerance.
     trained = [dict(load_model(path)[0].named_parameters()) for path in ("one.pt", "two.pt")]
