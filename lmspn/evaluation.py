@@ -2,16 +2,16 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, batched
-from lmspn.lm import LanguageModel
+from lmspn.lm import LanguageModel, lacked_words, score_as_written
 from lmspn.mixture import Mixture, best_shares, mix
-from lmspn.text.matching import CASE_COST, has_both_cases, in_model_case
-from lmspn.text.sentences import END, UNKNOWN, Text, read_sentences, split_sentence
+from lmspn.text.matching import in_model_case
+from lmspn.text.sentences import END, Text, read_sentences
 
 _BATCH_TOKENS = 50_000
 _SHARE_TOKENS = 2_000_000  # the shares are fitted on the first of these
@@ -39,30 +39,18 @@ def score_text(
         tokens = [token for sentence in batch for token in (*sentence, END)]
         types = set(tokens) - {END}
         models = mixture.models
-        cased = {
-            name: {word: in_model_case(model, word) or word for word in types}
-            for name, model in models.items()
-        }
-        lacked = {
-            name: {word for word in types if not model.knows(cased[name][word])}
-            for name, model in models.items()
-        }
-        lacked_by_all, lacked_by_any = (
-            set.intersection(*lacked.values()),
-            set().union(*lacked.values()),
-        )
-        logprobs, parts, later = {}, [], {}
+        lacked = {name: lacked_words(model, types) for name, model in models.items()}
+        lacked_by_all = set.intersection(*lacked.values())
+        lacked_by_any = set().union(*lacked.values())
+        logprobs, parts, recased = {}, [], set()
         for name, model in models.items():
-            logprobs[name] = shared = _score(model, batch, cased[name], lacked[name])
+            logprobs[name] = shared = score_as_written(model, batch, lacked[name])
             if lacked[name] != lacked_by_all:
-                shared = _score(model, batch, cased[name], lacked_by_all)
+                shared = score_as_written(model, batch, lacked_by_all)
             parts.append(shared)
-            later[name] = (
-                model.after([cased[name][word] for word in batch[0]]) if carrying else model
-            )
+            recased |= {word for word in types if in_model_case(model, word) not in (word, None)}
         if len(models) > 1:
             logprobs["mix"] = mix(parts, mixture.weights)
-        recased = {word for word in types if any(own[word] != word for own in cased.values())}
         yield ScoredText(
             tokens,
             np.array([token in lacked_by_any for token in tokens]),
@@ -70,28 +58,12 @@ def score_text(
             parts,
             sum(token in recased for token in tokens),
         )
-        mixture = Mixture(later, mixture.shares)
-
-
-def score_sentence(model: LanguageModel, sentence: str | Sequence[str]) -> list[float]:
-    mixture = Mixture.of(model)
-    words = split_sentence(sentence if isinstance(sentence, str) else " ".join(sentence))
-    [scored] = score_text(mixture, [words])
-    return list(mix(scored.parts, mixture.weights).tolist())
-
-
-def _score(
-    model: LanguageModel, batch: list[list[str]], cased: dict[str, str], as_unknown: set[str]
-) -> Floats:
-    spelt = cased | dict.fromkeys(as_unknown, UNKNOWN)
-    logprobs = model._logprobs([[spelt[word] for word in sentence] for sentence in batch])
-    recased = {word for word, own in cased.items() if own != word}
-    if not (recased and model.is_cased):
-        return logprobs
-    # As in rescoring, a model that tells case apart prefers its own.
-    pairs = zip(batch, map(has_both_cases, batch), strict=True)
-    costs = [counts and word in recased for words, counts in pairs for word in (*words, END)]
-    return logprobs - CASE_COST * np.array(costs)
+        if carrying:
+            later = {
+                name: model.after([in_model_case(model, word) or word for word in batch[0]])
+                for name, model in models.items()
+            }
+            mixture = Mixture(later, mixture.shares)
 
 
 @dataclass

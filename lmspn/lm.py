@@ -12,7 +12,8 @@ import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.errors import LmspnError
-from lmspn.text.sentences import END
+from lmspn.text.matching import CASE_COST, has_both_cases, in_model_case
+from lmspn.text.sentences import END, UNKNOWN, split_sentence
 
 # A word that a model lacks is taken for one of 100,000 that share its <unk> probability.
 UNSEEN_LOG_SHARE = -math.log(100_000)
@@ -69,9 +70,8 @@ class LanguageModel(ABC):
 
     def score(self, sentence: str | Sequence[str]) -> list[float]:
         """ln P of each word and of the sentence's end, as `lmspn-ppl --per-word` gives them."""
-        from lmspn.evaluation import score_sentence  # which builds on this module
-
-        return score_sentence(self, sentence)
+        words = split_sentence(sentence if isinstance(sentence, str) else " ".join(sentence))
+        return list(self._score_words(words).tolist())
 
     # The rest is not public. The first two give what `scorer` and `after` give, and a model
     # overrides them only to be quicker. A "reader" is this model, or one that `after` made of it.
@@ -84,6 +84,9 @@ class LanguageModel(ABC):
             return score_sentences(self, sentences)
         runs = groupby(zip(readers, sentences, strict=True), itemgetter(0))
         return np.concatenate([reader._logprobs([s for _, s in run]) for reader, run in runs])
+
+    def _score_words(self, words: list[str]) -> Floats:
+        return score_as_written(self, [words], lacked_words(self, words))
 
     def after_each(
         self, sentences: Sequence[Sequence[str]], readers: Sequence["LanguageModel"]
@@ -145,3 +148,24 @@ def score_sentences(model: LanguageModel, sentences: Sequence[Sequence[str]]) ->
     scorer = model.scorer(words)
     first = np.full(len(lengths), scorer.start(), np.int32)
     return scorer.logprob(states_along(scorer, first, ids, lengths), ids)
+
+
+def lacked_words(model: LanguageModel, words: Iterable[str]) -> set[str]:
+    """Those that the model has in no letter case."""
+    return {word for word in words if not model.knows(in_model_case(model, word) or word)}
+
+
+def score_as_written(
+    model: LanguageModel, sentences: Sequence[Sequence[str]], as_unknown: set[str]
+) -> Floats:
+    """As `score_sentences`, with each word in the model's own case, and some words as <unk>."""
+    cased = {word: in_model_case(model, word) or word for word in set().union(*sentences)}
+    spelt = cased | dict.fromkeys(as_unknown, UNKNOWN)
+    logprobs = model._logprobs([[spelt[word] for word in words] for words in sentences])
+    recased = {word for word, own in cased.items() if own != word}
+    if not (recased and model.is_cased):
+        return logprobs
+    # As in rescoring, a model that tells case apart prefers its own.
+    pairs = zip(sentences, map(has_both_cases, sentences), strict=True)
+    is_charged = [counts and word in recased for words, counts in pairs for word in (*words, END)]
+    return logprobs - CASE_COST * np.array(is_charged)

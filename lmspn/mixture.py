@@ -9,7 +9,14 @@ import numpy as np
 from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints
 from lmspn.errors import LmspnError
-from lmspn.lm import LanguageModel, Scorer, index_sentences, states_along
+from lmspn.lm import (
+    LanguageModel,
+    Scorer,
+    index_sentences,
+    lacked_words,
+    score_as_written,
+    states_along,
+)
 
 # Past this many, the models share one index of the words and of the distinct queries.
 _FEW_SENTENCES = 1000
@@ -100,6 +107,11 @@ class Mixture(LanguageModel):
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel] | None = None
     ) -> Floats:
         return mix(self.logprobs_by_model(sentences, readers), self.weights)
+
+    def _score_words(self, words: list[str]) -> Floats:
+        models = self.models.values()
+        unknown = set.intersection(*(lacked_words(model, words) for model in models))
+        return mix([score_as_written(model, [words], unknown) for model in models], self.weights)
 
     def logprobs_by_model(
         self, sentences: Sequence[Sequence[str]], readers: Sequence[LanguageModel] | None = None

@@ -9,7 +9,7 @@ import pytest
 import lmspn
 import rescoring
 from lmspn.errors import LmspnError
-from lmspn.text.matching import CASE_COST, Matcher, has_both_cases
+from lmspn.text.matching import CASE_COST, WordMatcher, has_both_cases
 from lmspn.text.preparation.preparer import Preparer
 from lmspn.text.sentences import read_sentences
 from lmspn.text.words import as_labels, bare, fold, keys_of, pieces_of, plain, spoken_words, units
@@ -32,7 +32,7 @@ def model_of(text):
 )
 def test_everybody_takes_the_same_spellings_for_one_word(spellings):
     word, *others = spellings.split()
-    matcher = Matcher(model_of(f"{word} a\na {word}\n"))
+    matcher = WordMatcher(model_of(f"{word} a\na {word}\n"))
     for other in others:
         assert fold(other) == bare(other) == word
         assert (*units(other),) == keys_of(other) == matcher.spell(other).tokens == (word,)
@@ -100,7 +100,7 @@ def test_a_text_is_files_or_sentences():
 
 
 def test_only_a_cased_model_charges_for_another_case():
-    cased, uncased = (Matcher(model_of(text)) for text in ("guten Tag\n", "guten tag N\n"))
+    cased, uncased = (WordMatcher(model_of(text)) for text in ("guten Tag\n", "guten tag N\n"))
     assert [cased.case_cost(word) > 0 for word in ("Tag", "tag,", "Guten", "nie")] == [0, 1, 1, 0]
     assert not any(map(uncased.case_cost, ("Tag", "GUTEN")))
     assert has_both_cases(["guten", "Tag"])

@@ -10,10 +10,9 @@ from collections.abc import Iterable
 from contextlib import suppress
 from functools import cached_property, lru_cache
 from itertools import filterfalse
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 from lmspn.errors import LmspnError
-from lmspn.lm import LanguageModel
 from lmspn.text.sentences import UNSEEN, is_unknown_marker
 from lmspn.text.words import UNSPACED, fold, lower, spoken
 
@@ -24,6 +23,17 @@ _MAX_WORD_LENGTH = 200  # anything longer is no word; it is scored as unknown
 _RECASED = "letter case"
 # Nats. In earnings calls, a word that was seen once comes again in another case one time in 18.
 CASE_COST = 3.0
+
+
+class KnownWords(Protocol):
+    """What matching asks of a language model."""
+
+    @property
+    def is_cased(self) -> bool: ...
+
+    def has_seen(self, word: str) -> bool: ...
+
+    def words(self) -> Iterable[str]: ...
 
 
 class Spelling(NamedTuple):
@@ -44,7 +54,7 @@ def _cases(word: str) -> tuple[str, ...]:
     return word, lower(word), word.upper(), word.capitalize()
 
 
-def in_model_case(model: LanguageModel, word: str) -> str | None:
+def in_model_case(model: KnownWords, word: str) -> str | None:
     """The word in a letter case that the model has seen."""
     return next(filter(model.has_seen, _cases(word)), None)
 
@@ -55,8 +65,8 @@ def has_both_cases(words: Iterable[str]) -> bool:
     return text != text.lower() and not text.replace("ß", "").isupper()
 
 
-class Matcher:
-    def __init__(self, model: LanguageModel) -> None:
+class WordMatcher:
+    def __init__(self, model: KnownWords) -> None:
         self._model = model
         self.spell = lru_cache(maxsize=1 << 18)(self._spell)
 

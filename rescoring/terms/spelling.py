@@ -9,7 +9,7 @@ from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
 from lmspn.retokenised import Retokenised
-from lmspn.text.matching import Matcher
+from lmspn.text.matching import WordMatcher
 from lmspn.text.sentences import UNSEEN
 from lmspn.text.words import UNSPACED, is_silent, spoken
 
@@ -21,7 +21,7 @@ class Speller:
     """Spells labels in one model's tokens."""
 
     def __init__(self, model: LanguageModel) -> None:
-        self.model, self.matcher = model, Matcher(model)
+        self.model, self.matcher = model, WordMatcher(model)
         self.tokens = lru_cache(maxsize=1 << 18)(self._tokens)
         self.is_oov = lru_cache(maxsize=1 << 18)(self._is_oov)
         self.fit = lru_cache(maxsize=1 << 18)(self._fit)
@@ -53,13 +53,13 @@ class Speller:
 def in_own_conventions(mixture: Mixture) -> Mixture:
     """Lets each model respell a token that was spelt for another."""
 
-    def spell(matcher: Matcher, token: str) -> tuple[str, ...]:
+    def spell(matcher: WordMatcher, token: str) -> tuple[str, ...]:
         return (token != UNSEEN and matcher.spell(token).tokens) or (token,)
 
     if len(mixture.models) == 1:
         return mixture
     models = {
-        name: Retokenised(m, partial(spell, Matcher(m))) for name, m in mixture.models.items()
+        name: Retokenised(m, partial(spell, WordMatcher(m))) for name, m in mixture.models.items()
     }
     return Mixture(models, mixture.shares)
 
