@@ -72,6 +72,10 @@ def ctm(recording, words, channel="1"):
         (["our wealth", "our health care", "our healthcare", "our healthcare"], "our healthcare"),
         (["they were late", "they're late", "they are late", "they're late"], "they're late"),
         (["Es sind 12 Tage.", "es sind 20 Tage", "es sind zwanzig tage"], "Es sind 20 Tage."),
+        (
+            ["Es sind 26 Tage.", "es sind 25 Tage", "es sind fünfundzwanzig tage"],
+            "Es sind 25 Tage.",
+        ),
         (["Hello, word. Buy!", "HELLO WORLD BYE", "hello world bye"], "Hello, world. Bye!"),
         (
             ["Um, we left now. Then rain.", "we left then rain", "we left then rain"],

@@ -10,7 +10,7 @@ import pytest
 import lmspn
 from lmspn.lm import UNSEEN_LOG_SHARE, score_sentences
 from lmspn.ngram.model import NgramModel
-from lmspn.text.matching import Matcher
+from lmspn.text.matching import WordMatcher
 from lmspn.text.sentences import UNSEEN, read_sentences
 from tests.helpers import (
     DATA,
@@ -208,7 +208,7 @@ def test_empty_word_is_unknown_to_a_binary_model():
     model = lmspn.train_ngram(["a b"], order=2)
     assert not model.knows("")
     assert len(set(model.logprobs_without_history(["", "\0a", "zz"]))) == 1
-    assert Matcher(model).spell(".").tokens == ()
+    assert WordMatcher(model).spell(".").tokens == ()
 
 
 FORMS = {
@@ -220,7 +220,7 @@ FORMS = {
 
 @pytest.mark.parametrize(("trained", "heard"), list(itertools.permutations(FORMS, 2)))
 def test_unicode_forms_match_in_both_directions(trained, heard):
-    matcher = Matcher(lmspn.train_ngram([FORMS[trained]], order=2))
+    matcher = WordMatcher(lmspn.train_ngram([FORMS[trained]], order=2))
     for words in FORMS[heard], FORMS[heard].upper().replace(" ", ", "):
         spelt = [token for word in words.split() for token in matcher.spell(word).tokens]
         assert spelt == FORMS[trained].split()

@@ -98,8 +98,13 @@ def test_it_is_read_as_spoken(written, spoken):
         ("tr", "-5, 3,05, %5, ₺10", "eksi beş üç virgül sıfır beş yüzde beş on türk lirası"),
         ("vi", "Trời -5 độ.", "trời âm năm độ"),
         ("fr", "Le 80e jour, la 1re.", "le quatre vingtième jour la première"),
-        ("cs", "-1 500", "minus tisíc pětset"),
-        ("bn", "৫ জন", "পাঁচ জন"),
+        ("cs", "-1 500", "minus tisíc pět set"),
+        ("az", "21000, 31500, 160", "iyirmi bir min otuz bir min beş yüz yüz altmış"),
+        ("be", "61", "шэсцьдзясят адзін"),
+        ("ro", "116 și 20000", "o sută șaisprezece și douăzeci de mii"),
+        ("sk", "1100", "tisíc sto"),
+        ("sl", "25 in 18", "petindvajset in osemnajst"),
+        ("sr", "3021", "tri hiljade dvadeset jedan"),
         ("zh", "2011年增长5.5%", "二 零 一 一 年 增 长 百 分 之 五 点 五"),
         ("ja", "1,500円です", "千 五 百 円 で す"),
         ("th", "มี 5 คน", "ม ี ห ้ า ค น"),
@@ -124,7 +129,6 @@ def test_other_languages(language, written, spoken):
         ("pl", "Dnia 3. maja."),
         ("ru", "Это $5 млн."),
         ("ru", "Наш 53-летний друг."),
-        ("bn", "-5 জন"),
     ],
 )
 def test_a_number_that_might_be_misread_is_left_out_and_counted(language, written):
@@ -139,7 +143,8 @@ def test_a_region_settles_the_order_of_a_date():
 
 
 def test_a_language_without_number_words_needs_keep_digits():
-    assert "--keep-digits" in refusal("text", write("raw.txt", "a"), "--language", "ur")
+    for language in ("ur", "kn"):
+        assert "--keep-digits" in refusal("text", write("raw.txt", "a"), "--language", language)
     assert prepared("今天\n很好。有15人。", "--language", "zh", "--keep-digits") == [
         "今 天 很 好",
         "有 15 人",

@@ -5,7 +5,7 @@ import click
 from lmspn.cli.common import Command
 from lmspn.cli.models import load_or_default, model_options
 from lmspn.sampling import sample_sentences
-from lmspn.text.matching import Matcher
+from lmspn.text.matching import WordMatcher
 from lmspn.text.sentences import split_sentence
 
 
@@ -27,7 +27,7 @@ def main(
 ) -> None:
     """Sample sentences that begin with PROMPT."""
     mixture = load_or_default(spn, kn5, spn_weight, device)
-    words, matcher = split_sentence(" ".join(prompt)), Matcher(mixture)
+    words, matcher = split_sentence(" ".join(prompt)), WordMatcher(mixture)
     tokens = [token for word in words for token in matcher.spell(word).tokens]
     for continuation in islice(sample_sentences(mixture, tokens, seed), sentences):
         click.echo(" ".join(words + continuation))

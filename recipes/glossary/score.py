@@ -3,8 +3,8 @@
 import click
 
 import rescoring
+from lmspn.text.rarity import rarity_in
 from rescoring.candidates.glossary import Glossaries
-from rescoring.candidates.rarity import rarity_in
 
 _RARE = 10.8  # as a rarity: twenty times in a million words
 

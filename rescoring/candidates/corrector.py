@@ -12,6 +12,7 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
+from lmspn.text.rarity import UNLISTED
 from lmspn.text.words import Words, fold, plain
 from rescoring.candidates.dressing import dressed
 from rescoring.candidates.edits import Edits, Example, certainty, padded
@@ -19,7 +20,6 @@ from rescoring.candidates.lattice import SOURCES, TERMS, Link, ListLattice
 from rescoring.candidates.lexicon import Letters, Lexicon
 from rescoring.candidates.likeness import Likeness, lengths_of
 from rescoring.candidates.phrases import Ngrams, Phrases, kneser_ney, ngram_model
-from rescoring.candidates.rarity import UNLISTED
 from rescoring.candidates.respelling import WordList
 from rescoring.candidates.widening import Proposer
 from rescoring.data.utterance import NBest

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from rapidfuzz.distance import Indel, Levenshtein, Prefix
 
+from lmspn.text.rarity import Rarity
 from lmspn.text.words import UNSPACED, Words
 from rescoring.candidates.glossary import Glossary
-from rescoring.candidates.rarity import Rarity
 from rescoring.candidates.sounds import edits, sounds_of_phrase
 
 # As rarities.

@@ -8,12 +8,13 @@ from itertools import accumulate
 from types import MappingProxyType
 from typing import NamedTuple
 
+from lmspn.text.rarity import Rarity
 from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of_all
 from rescoring.candidates.glossary import Glossaries, Glossary
 from rescoring.candidates.glossary_odds import KNOWN, RARE, Setting
 from rescoring.candidates.glossary_search import Span, keeps_clitics, spans_of, targets_of
 from rescoring.candidates.lattice import SOURCES, Link, ListLattice, joined
-from rescoring.candidates.rarity import Rarity, rarities_for
+from rescoring.candidates.rarity import rarities_for
 from rescoring.candidates.sounds import edits
 from rescoring.candidates.widening import Proposer
 from rescoring.data.utterance import passage

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
 
+from lmspn.text.language import rarity_for
+from lmspn.text.rarity import Rarity
 from lmspn.text.words import UNSPACED, Words, pieces_of
 from rescoring.candidates.glossary import Glossary
 from rescoring.candidates.glossary_odds import RARE, Setting
-from rescoring.candidates.rarity import Rarity, rarity_for
 from rescoring.candidates.respelling import WordList
 from rescoring.candidates.sounds import Sounds, sounds_of_phrase, syllable_of
 

@@ -7,8 +7,8 @@ from functools import cache
 from statistics import NormalDist, fmean, pstdev
 
 from lmspn.errors import LmspnError
+from lmspn.text.language import rarity_for
 from lmspn.text.words import keys_of, keys_of_all
-from rescoring.candidates.rarity import rarity_for
 
 _UNSTORED = 0.3  # sightings of a word that is not stored, as it was seen once at most
 _ANY_LENGTH = NormalDist(2.5, 0.8)  # of ln (words + 1), in speech of any kind

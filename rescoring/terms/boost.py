@@ -12,10 +12,11 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
+from lmspn.text.rarity import Rarity
 from lmspn.text.words import Words, keys_of, keys_of_all
 from rescoring.candidates.glossary import AnyGlossary, Glossaries, Glossary
 from rescoring.candidates.glossary_respelling import BOOST_NATS, GlossaryRespeller
-from rescoring.candidates.rarity import Rarity, rarities_for
+from rescoring.candidates.rarity import rarities_for
 from rescoring.data.graph import Graph
 from rescoring.data.ranking import Ranking
 from rescoring.data.results import Rescored, RescoredLattice

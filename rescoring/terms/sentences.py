@@ -7,8 +7,8 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
+from lmspn.text.language import rarity_for
 from lmspn.text.words import keys_of, keys_of_all
-from rescoring.candidates.rarity import rarity_for
 from rescoring.data.utterance import NBest
 from rescoring.terms.term import Batch, Term
 from rescoring.terms.words import WORD_BONUS

@@ -1,4 +1,4 @@
-"""What CLDR does not know of a language: how its ordinals are written, and its signs said."""
+"""What CLDR does not know of a language: its ordinals as written, its signs as said, its faults."""
 
 # ruff: noqa: RUF001
 from collections.abc import Mapping
@@ -16,6 +16,8 @@ class Language:
     of: str = ""  # between millions and their currency
     year: str = "(?!)"  # a pattern of what follows a number that is said as a year
     unsure: str = "(?!)"  # a pattern of numbers whose words depend on the grammar around them
+    rules: Mapping[str, str] = field(default_factory=dict)  # CLDR's, to use in place of others
+    mends: Mapping[str, str] = field(default_factory=dict)  # patterns of faults in CLDR's words
 
 
 def _names(words: str) -> dict[str, str]:
@@ -36,6 +38,7 @@ def _after(words: str) -> str:
 ORDINAL_STOP = "\ue000"  # stands for the stop of `3. Mai`, which ends no sentence
 _IBERIAN = _genders(r"\.?º", r"\.?ª")
 _SLAVIC_YEAR = r"\d{4} ?(?:г\b|гг\b|год|року|році|рік|р\b|r\b|rok)"
+_SLOVENE_UNITS = "ena|dva|tri|štiri|pet|šest|sedem|osem|devet"
 
 LANGUAGES = {
     "en": Language(
@@ -43,6 +46,8 @@ LANGUAGES = {
         names=_names("and,dollar/dollars,euro/euros,pound/pounds,cent/cents,degree/degrees")
         | {"¥": "yen", "₹": "rupee/rupees", "US$": "dollar/dollars"},
         year="",
+        rules={"numbering": "numbering-verbose", "ordinal": "ordinal-verbose"},  # "hundred and one"
+        mends={r"(?<=^two thousand) (?=\w{3,5}$)(?!and)": " and "},  # in years too
     ),
     "de": Language(
         {
@@ -95,7 +100,69 @@ LANGUAGES = {
         unsure=_SLAVIC_YEAR,
     ),
     "vi": Language(names={"%": "phần trăm", "₫": "đồng"}),
-    "zh": Language(names={"%": "百分之{}", "¥": "元"}, year=" ?年"),
+    "zh": Language(names={"%": "百分之{}", "¥": "元"}, year=" ?年", mends={"〇": "零"}),
+    "ja": Language(mends={"〇": "零", "・": "点"}),
+    "az": Language(
+        mends={
+            "atmış": "altmış",
+            "səqsən": "səksən",
+            "bir yüz": "yüz",
+            "(^|milyon |milyard )bir min": r"\1min",
+        }
+    ),
+    "be": Language(unsure=_SLAVIC_YEAR, mends={"i": "і", "(?<=ць)дзесят": "дзясят"}),
+    "cs": Language(
+        mends={
+            "^(minus )?jedna tisíc": r"\1tisíc",
+            "jedna tisíc": "jeden tisíc",
+            "dvě tisíc": "dva tisíc",
+            "jeden$": "jedna",
+            "ión": "ion",
+            "jeden miliarda": "jedna miliarda",
+        }
+    ),
+    "lv": Language(mends={"viens tūkstoši": "viens tūkstotis"}),
+    "ro": Language(
+        mends={
+            "patrusprezece": "paisprezece",
+            "șase(?=sprezece|zeci)": "șai",
+            "una (?=sută|mie)": "o ",
+            "una (?=mii)": "unu ",
+            "^unu (?=mili)": "un ",
+            r"(zeci|zeci și \w+|sută|sute) (?=mii|mili)": r"\1 de ",
+        }
+    ),
+    "sk": Language(
+        mends={
+            "jednasto": "sto",
+            "^(mínus )?jedna tisíc": r"\1tisíc",
+            "jedna tisíc": "jeden tisíc",
+            "jeden miliarda": "jedna miliarda",
+            "dva miliardy": "dve miliardy",
+        }
+    ),
+    "sl": Language(
+        unsure=r"\d(?:[. ]?\d){6}",  # CLDR's millions are Croatian
+        mends={
+            "dvjesto": "dvesto",
+            "šesto": "šeststo",
+            "dvije": "dva",
+            "tisuć.": "tisoč",
+            "dvaset": "dvajset",
+            "štrinajst": "štirinajst",
+            "asemnajst": "osemnajst",
+            rf"(\w+(?:deset|jset)) ({_SLOVENE_UNITS})\b": r"\2in\1",
+        },
+    ),
+    "sr": Language(
+        unsure=r"\d(?:[. ]?\d){9}",  # CLDR does not inflect milliards
+        mends={
+            "(?<=deset) i ": " ",
+            "jedna hiljadu": "jedna hiljada",
+            r"\b(dve|tri|četiri) hiljada": r"\1 hiljade",
+            r"(?<!jedan) milion\b": " miliona",
+        },
+    ),
     **dict.fromkeys(("da", "nb", "no", "sv"), Language(year="")),
-    **dict.fromkeys(("be", "pl", "uk"), Language(unsure=_SLAVIC_YEAR)),
+    **dict.fromkeys(("pl", "uk"), Language(unsure=_SLAVIC_YEAR)),
 }

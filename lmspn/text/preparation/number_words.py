@@ -4,9 +4,9 @@ import re
 from functools import cache, cached_property, lru_cache
 
 from icu4py.messageformat import MessageFormat
-from num2words import CONVERTER_CLASSES, num2words
 
 from lmspn.errors import LmspnError
+from lmspn.text.preparation.languages import LANGUAGES, Language
 
 # ICU cannot be asked: for a language that it lacks, it speaks that of the user's system.
 _IN_CLDR = re.compile(
@@ -14,12 +14,9 @@ _IN_CLDR = re.compile(
     "|id|is|it|ja|ka|kk|kl|km|ko|ky|lb|lo|lt|lv|mk|ms|mt|my|nb|ne|nl|nn|no|pl|pt|qu|ro|ru|se|sk|sl"
     "|sq|sr|su|sv|sw|ta|th|tr|uk|vi|yue|zh"
 )
-# CLDR lacks these, or has faults in their whole numbers. English keeps its "hundred and one".
-_BY_NUM2WORDS = re.compile("az|be|bn|ce|cs|cy|en|kn|lv|ro|sk|sl|sr_Latn|te|tet|tg")
-_SAME_AS = {"iw": "he", "kz": "kk", "sr": "sr_Latn"}
+_SAME_AS = {"iw": "he", "kz": "kk", "sh": "hr", "sr": "sr_Latn"}
 _IN_HUNDREDTHS = ("kk", "ky", "ru")  # the others say a fraction digit by digit
 _MAX_HUNDREDTHS_DIGITS = 8  # ICU takes them as a float
-_AS_RECOGNISERS_WRITE = {"zh": {0x3007: "零"}, "ja": {0x3007: "零", 0x30FB: "点"}}
 
 _UNITS = {"%": "percent", "‰": "permille", "°": "degree"}
 _SIGNS = "$:USD €:EUR £:GBP ¥:JPY ₹:INR ₽:RUB ₺:TRY ₩:KRW ₴:UAH ₫:VND ฿:THB ₪:ILS R$:BRL US$:USD"
@@ -36,44 +33,40 @@ def _format(style: str, locale: str) -> MessageFormat:
     return MessageFormat(f"{{n,{style}}}", locale)
 
 
+def has_number_words(code: str) -> bool:
+    return bool(_IN_CLDR.fullmatch(_SAME_AS.get(code, code).partition("_")[0]))
+
+
 class NumberWords:
     def __init__(self, code: str) -> None:
         self._locale = _SAME_AS.get(code, code)
         self._base = self._locale.partition("_")[0]
-        self._num2words = None
-        if _BY_NUM2WORDS.fullmatch(self._base) or _BY_NUM2WORDS.fullmatch(self._locale):
-            self._num2words = code if code in CONVERTER_CLASSES else self._base
-        elif not _IN_CLDR.fullmatch(self._base):
+        self._language = LANGUAGES.get(self._base, Language())
+        if not has_number_words(code):
             raise LmspnError(
                 f"numbers cannot be read in the language {code!r}. "
                 "Give a code such as de or pt_BR, or --keep-digits."
             )
         self.whole = lru_cache(maxsize=1 << 14)(self._whole)
         *_, self.group, self.point = [",", *re.findall(r"\D", self._written("", 1234567.5))]
-        self.has_ordinal_stops = bool(_IN_CLDR.fullmatch(self._base)) and (
-            _format("ordinal", self._locale).format({"n": 3}) == "3."
-        )
+        self.has_ordinal_stops = _format("ordinal", self._locale).format({"n": 3}) == "3."
 
     def _written(self, skeleton: str, number: float) -> str:
         return _format(f"number,::latin {skeleton}", self._locale).format({"n": number})
 
     def _said(self, number: float, rules: str = "numbering") -> str:
-        if not _IN_CLDR.fullmatch(self._base):
-            raise UnsureError
+        rules = self._language.rules.get(rules, rules)
         words = _format(f"spellout,%spellout-{rules}", self._locale).format({"n": number})
         if _DIGITS.search(words):  # past the end of the rules
             raise UnsureError
-        return words.replace("\xad", "").translate(_AS_RECOGNISERS_WRITE.get(self._base, {}))
+        words = words.replace("\xad", "")
+        for fault, mended in self._language.mends.items():
+            words = re.sub(fault, mended, words)
+        return words
 
     def _whole(self, digits: str, rules: str = "numbering") -> str:
         """`rules` may also be `numbering-year`, `ordinal` or one of CLDR's inflected ordinals."""
-        if self._num2words is None:
-            return self._said(int(digits), rules)
-        kind = {"numbering": "cardinal", "numbering-year": "year"}.get(rules, rules)
-        try:
-            return str(num2words(int(digits), lang=self._num2words, to=kind))
-        except Exception:  # it lacks large numbers in many languages, each in its own way
-            raise UnsureError from None
+        return self._said(int(digits), rules)
 
     def one_by_one(self, digits: str) -> str:
         return " ".join(map(self.whole, digits))

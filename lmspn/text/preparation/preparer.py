@@ -5,14 +5,13 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 
-import pycld2
 import sentencex
 
 from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike, files_in
+from lmspn.text.language import language_of
 from lmspn.text.preparation.documents import prose_of
 from lmspn.text.preparation.languages import ORDINAL_STOP
 from lmspn.text.preparation.markup import without_times, without_unspoken
@@ -20,12 +19,12 @@ from lmspn.text.preparation.number_words import UnsureError
 from lmspn.text.preparation.numbers import NumberReader
 from lmspn.text.preparation.paragraphs import paragraphs
 from lmspn.text.sentences import UNKNOWN
-from lmspn.text.words import UNSPACED, CharacterTable, fold, lower
+from lmspn.text.words import UNSPACED, CharacterTable, fold, keys_of_all, lower
 
 _MAX_KNOWN_WORDS = 200_000
 _SPLIT_AT_ONCE = 4000  # characters; sentencex takes quadratic time
 _CONTEXT = 200  # characters before a short sentence that help to tell its language
-_MIN_WORDS_TO_TELL = 6
+_MIN_WORDS_TO_TELL = 5
 _DAMAGED = "\ufffd"
 _ARABIC_SIGNS = {"\u066a": "%", "\u066b": ".", "\u066c": ","}
 _FOREIGN = "a number in another language"
@@ -165,14 +164,11 @@ class Preparer:
             return self._leave_out(sentence, "a number that might be misread")
 
     def _language_of(self, sentence: str) -> str:
-        texts = [self._context]
-        if len(sentence.split()) >= _MIN_WORDS_TO_TELL:
-            texts.insert(0, sentence)
-        for text in texts:
-            with suppress(pycld2.error):  # it refuses some code points
-                is_reliable, _, [(_, code, *_), *_] = pycld2.detect(text, isPlainText=True)
-                if is_reliable and code != "un":
-                    return str(code)
+        """By its own words if they are enough, or else with those before it."""
+        for text in (sentence, self._context):
+            words = [key for key in keys_of_all(text.split()) if key.isalpha()]
+            if len(words) >= _MIN_WORDS_TO_TELL and (code := language_of(words)):
+                return code
         return "en"
 
     def _leave_out(self, sentence: str, cause: str) -> str:

@@ -30,7 +30,9 @@ class Election:
         self.names = list(systems)
         stretches = match(systems, one_name)
         texts = [list(map(texts_of, heard.segments)) for heard in stretches]
-        self.read = Reader(set().union(*(text.labels for own in chain(*texts) for text in own)))
+        self.read = Reader(
+            [label for own in chain(*texts) for text in own for label in text.labels]
+        )
         self.vocabulary = Vocabulary()
         self.polls = [
             Poll.of(heard, own, self.read, self.vocabulary)

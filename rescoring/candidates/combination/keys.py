@@ -1,21 +1,19 @@
 """What systems vote on: the words as spoken, whatever their case, marks, digits and spaces."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from itertools import chain, compress, pairwise
 from typing import NamedTuple
 
-from lmspn.text.preparation.number_words import NumberWords, UnsureError
+from lmspn.text.language import language_of
+from lmspn.text.preparation.number_words import NumberWords, UnsureError, has_number_words
 from lmspn.text.preparation.numbers import NumberReader
-from lmspn.text.words import Words, fold, keys_of
+from lmspn.text.words import Words, fold, keys_of, keys_of_all
 
 _DIGIT = re.compile(r"\d")
 _COMMON_NUMBERS = (*range(2, 21), *range(30, 100, 10))
-_LANGUAGES = (  # the first wins a tie
-    "en zh es de fr pt it ru nl pl tr ar hi ko th vi id uk cs sv da no fi ro hu el he fa ca bg"
-)
 
 _ENGLISH_SCALES = ("hundred", "thousand", "million", "billion")
 _ENGLISH_ENDINGS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'m": "am"}
@@ -43,12 +41,11 @@ def has_digit(label: str) -> bool:
 
 
 class Reader:
-    """Reads numbers aloud in the language whose number words the labels hold most of."""
+    """Reads numbers aloud, in the language of all the labels."""
 
-    def __init__(self, labels: Collection[str]) -> None:
-        code = "en"
-        if any(map(has_digit, labels)):
-            code = _language(set(chain.from_iterable(map(keys_of, labels))))
+    def __init__(self, labels: Sequence[str]) -> None:
+        code = language_of(keys_of_all(labels)) if any(map(has_digit, set(labels))) else None
+        code = code if code and has_number_words(code) else "en"
         self.number_words = _number_words(code)
         self._numbers = NumberReader(code)
         self.keys_of = lru_cache(maxsize=1 << 18)(self._keys_of)
@@ -103,14 +100,6 @@ def _english_numbers(least: int) -> set[str]:
 def _number_words(code: str) -> set[str]:
     say = NumberWords(code).whole
     return {key for number in _COMMON_NUMBERS for key in keys_of(say(str(number)))}
-
-
-def _language(keys: set[str]) -> str:
-    if "\u306e" in keys:  # Japanese shares its numerals with Chinese
-        return "ja"
-    if len(keys & _number_words("en")) >= len(_COMMON_NUMBERS) / 2:
-        return "en"
-    return max(_LANGUAGES.split(), key=lambda code: len(keys & _number_words(code)))
 
 
 def compounds(rows: Sequence[list[str]]) -> dict[str, Words]:
