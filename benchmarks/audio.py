@@ -8,17 +8,17 @@ import click
 import ctranslate2
 
 from benchmarks.common import FOLDER, heading, measure, row
-from rescoring.audio.converting import converted
-from rescoring.audio.files import recordings
-from rescoring.audio.network import Network
-from rescoring.audio.sound import segments
+from rescoring.decoders.audio_files import recordings
+from rescoring.decoders.sound import segments
+from rescoring.decoders.whisper.converting import converted
+from rescoring.decoders.whisper.model import WhisperModel
 
 NBEST = 8
 
 
 def bare_seconds(model: str, audio: Path) -> float:
     """Only its own search, in 8 bits: no start-up, no spectrograms and no word times."""
-    network = Network(model, "cpu")
+    network = WhisperModel(model, "cpu")
     with converted(model) as folder:
         whisper = ctranslate2.models.Whisper(str(folder), compute_type="int8")
     prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]

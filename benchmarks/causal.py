@@ -13,7 +13,7 @@ from benchmarks.common import heading, row
 from lmspn.arrays import Floats
 from lmspn.neural.devices import choose_device
 from rescoring.data.utterance import NBest
-from rescoring.terms.causal import CausalModel, as_written
+from rescoring.features.causal import CausalModel, as_written
 
 BATCH = 32
 

@@ -10,7 +10,7 @@ import click
 import lmspn
 import rescoring
 from benchmarks.common import FOLDER, heading, row
-from rescoring.evaluation.wer import References
+from rescoring.evaluation.references import References
 
 # A set's own model is made from the references of another part of it.
 _OTHER = {

@@ -18,9 +18,9 @@ from transformers import AutoModelForCTC, AutoProcessor
 import lmspn
 import rescoring
 from lmspn.cli.common import Command
-from rescoring.audio.files import recordings, segment_ids
-from rescoring.audio.sound import segments
 from rescoring.ctc import build_decoder
+from rescoring.decoders.audio_files import recordings, segment_ids
+from rescoring.decoders.sound import segments
 
 SHORTEST_INPUT = 400  # samples: the network's first window
 

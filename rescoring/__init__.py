@@ -4,26 +4,26 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rescoring.audio.decoder import Decoder
-    from rescoring.candidates.combination import combine
+    from rescoring.api.rescorer import Rescorer
+    from rescoring.api.tuner import tune
     from rescoring.data.results import Hypothesis
-    from rescoring.engine.rescorer import Rescorer
+    from rescoring.decoders.decoder import Decoder
     from rescoring.engine.weights import Weights
     from rescoring.evaluation.measuring import wer
     from rescoring.formats.inputs import read
-    from rescoring.tuning.tuner import tune
+    from rescoring.rover.combination import combine
 
 __all__ = ["Decoder", "Hypothesis", "Rescorer", "Weights", "combine", "read", "tune", "wer"]
 
 # Imported on first use, so that each command starts with only what it needs.
 _MODULES = {
-    "Decoder": "audio.decoder",
+    "Decoder": "decoders.decoder",
     "Hypothesis": "data.results",
-    "Rescorer": "engine.rescorer",
+    "Rescorer": "api.rescorer",
     "Weights": "engine.weights",
-    "combine": "candidates.combination",
+    "combine": "rover.combination",
     "read": "formats.inputs",
-    "tune": "tuning.tuner",
+    "tune": "api.tuner",
     "wer": "evaluation.measuring",
 }
 

@@ -17,7 +17,7 @@ def between_anchors(graph: Graph, anchors: Ints, /) -> tuple[Ints, Ints]:
     A node's anchor is a number, or -1 for none.
     """
 
-def closest_path(
+def oracle_path(
     graph: Graph, words: Ints, target: Ints, low: Ints, high: Ints, /
 ) -> tuple[Ints, Ints]:
     """The path with the fewest edits to the target, then the fewest substitutions; and for each

@@ -13,13 +13,13 @@ import numpy as np
 from lmspn.lm import LanguageModel, state_after
 from lmspn.text.sentences import END
 from lmspn.text.words import keys_of
-from rescoring.data.ranking import Ranking
+from rescoring.api.rescorer import Rescorer
+from rescoring.api.weights_file import AnyWeights, WeightsFile
+from rescoring.data.scores import WeightVector
 from rescoring.data.utterance import FirstPass, Source
-from rescoring.engine.rescorer import Rescorer
-from rescoring.engine.search import MERGE_WORDS
-from rescoring.engine.weights_file import AnyWeights, WeightsFile
-from rescoring.terms.boost import Boost, Phrases
-from rescoring.terms.words import WordTerm
+from rescoring.features.words import WordFeature
+from rescoring.glossary.boost import Boost, Phrases
+from rescoring.search.expansion import MERGE_WORDS
 
 try:
     from pyctcdecode import Alphabet, BeamSearchDecoderCTC
@@ -72,7 +72,9 @@ def build_decoder(
 class _DecoderModel(AbstractLanguageModel):
     """A state is plain text, so it can cross between processes."""
 
-    def __init__(self, rescorer: Rescorer, ranking: Ranking, alpha: float, beta: float) -> None:
+    def __init__(
+        self, rescorer: Rescorer, ranking: WeightVector, alpha: float, beta: float
+    ) -> None:
         self._mixture, boost = rescorer.mixture, rescorer.terms.get("boost")
         self._counter = boost.counter if isinstance(boost, Boost) else None
         self._boost = ranking.lm_scale * ranking.weight("boost")  # in nats, whatever alpha is
@@ -80,7 +82,7 @@ class _DecoderModel(AbstractLanguageModel):
         self._word_terms = [
             (weights[name], term)
             for name, term in rescorer.terms.items()
-            if isinstance(term, WordTerm) and weights.get(name)
+            if isinstance(term, WordFeature) and weights.get(name)
         ]
         words = self._mixture.model.words() if self._mixture else ()
         self._words = sorted({word.casefold() for word in words})

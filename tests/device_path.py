@@ -123,8 +123,8 @@ def test_generating(name):
 
 def test_a_hugging_face_term():
     pytest.importorskip("transformers")
-    from rescoring.terms.causal import CausalModel
-    from tests.test_causal import SIZES, random_lists, save
+    from rescoring.features.causal import CausalModel
+    from tests.rescoring.features.test_causal import SIZES, random_lists, save
 
     save("gpt2", **SIZES)
     cpu, device = on_both(lambda device: CausalModel("gpt2", device)(random_lists(4)))

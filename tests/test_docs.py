@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from tests.helpers import ROOT, run, write
-from tests.test_lattice_formats import POCKETSPHINX, SYMBOLS
+from tests.rescoring.formats.test_lattice_formats import POCKETSPHINX, SYMBOLS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXPECTED = {

@@ -4,7 +4,7 @@ import click
 
 import rescoring
 from lmspn.text.rarity import rarity_in
-from rescoring.candidates.glossary import Glossaries
+from rescoring.glossary.entries import Glossaries
 
 _RARE = 10.8  # as a rarity: twenty times in a million words
 

@@ -4,8 +4,8 @@ import click
 
 from lmspn.cli.common import INPUT, MODEL, Command
 from lmspn.files import write_atomically
-from rescoring.audio import decoder
-from rescoring.formats.jsonl_write import place_fields, word_fields
+from rescoring.decoders import decoder
+from rescoring.formats.json.writing import place_fields, word_fields
 
 MAX_NBEST = 100
 

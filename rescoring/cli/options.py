@@ -12,23 +12,23 @@ import rescoring
 from lmspn.cli.common import INPUT, MODEL, MODELS, Number, Section, options
 from lmspn.cli.models import model_options
 from lmspn.errors import LmspnError
-from rescoring.audio.decoder import MODEL as ASR_MODEL
-from rescoring.audio.decoder import Decoder
-from rescoring.audio.files import holds_audio
-from rescoring.candidates.glossary import Glossaries
-from rescoring.data.ranking import FORMULA_WEIGHTS
+from rescoring.api.files import Files
+from rescoring.api.rescorer import Rescorer
+from rescoring.api.weights_file import WeightsFile
+from rescoring.data.scores import FORMULA_WEIGHTS
 from rescoring.data.utterance import Utterance
 from rescoring.data.votes import Combination
+from rescoring.decoders.audio_files import holds_audio
+from rescoring.decoders.decoder import MODEL as ASR_MODEL
+from rescoring.decoders.decoder import Decoder
 from rescoring.engine.context import RecordingOf, recording_in_id
-from rescoring.engine.files import Files
-from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.weights import MAX_WEIGHT, Weights
-from rescoring.engine.weights_file import WeightsFile
-from rescoring.evaluation.wer import References
+from rescoring.evaluation.references import References
+from rescoring.features.table import check_names
 from rescoring.formats import inputs
 from rescoring.formats.fields import read_table
 from rescoring.formats.symbols import SymbolTable
-from rescoring.terms.table import check_names
+from rescoring.glossary.entries import Glossaries
 
 FAST_BEAM = 7.0
 

@@ -15,9 +15,9 @@ from lmspn.files import write_atomically
 from rescoring.cli.options import INPUTS, WEIGHTS, Job, job_options
 from rescoring.data.utterance import Utterance, passage
 from rescoring.engine.context import recording
-from rescoring.evaluation.report import Report
 from rescoring.evaluation.tally import Tally
 from rescoring.formats import outputs
+from rescoring.report.page import Report
 from rescoring.tuning.dev_set import fingerprint
 
 _EXAMPLE = """\

@@ -6,10 +6,10 @@ import click
 
 from lmspn.cli.common import INPUT, MODELS, Command
 from lmspn.files import write_atomically
+from rescoring.api.tuner import tune_rescorer
 from rescoring.cli.options import Job, job_options
-from rescoring.tuning.combination import learn_combination
+from rescoring.rover.fit import learn_combination
 from rescoring.tuning.dev_set import DevSet
-from rescoring.tuning.tuner import tune_rescorer
 
 _EXAMPLE = "lmspn-tune dev.txt --ref dev_ref.txt --spn model.pt --kn5 kn5.arpa -o weights.json"
 

@@ -10,8 +10,8 @@ from lmspn.cli.common import INPUT, Command
 from rescoring.evaluation.listing import commonest, listing
 from rescoring.evaluation.measuring import Measurement, measure
 from rescoring.evaluation.normalisation import NORMALISERS
+from rescoring.evaluation.references import References
 from rescoring.evaluation.transcripts import Transcripts, read_without_ids
-from rescoring.evaluation.wer import References
 
 
 @click.command(cls=Command, example="lmspn-wer ref.txt before.txt after.txt")

@@ -12,7 +12,7 @@ from lmspn.arrays import Floats, Ints, flatten, starts_of
 from lmspn.text.words import NO_WORD
 from rescoring import _native
 from rescoring.data.graph import Graph
-from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.scores import Scores, WeightVector
 from rescoring.data.utterance import Lattice, NBest
 
 _IMPOSSIBLE = -1e20  # in a lattice, where an arc of -inf would be no arc
@@ -36,8 +36,8 @@ class Change(NamedTuple):
 class Widened(NBest):
     """A list, followed by new candidates."""
 
-    terms: Terms = field(kw_only=True)  # those that only the list could give
-    ranking: Ranking = field(kw_only=True)  # that the candidates were sought with
+    terms: Scores = field(kw_only=True)  # those that only the list could give
+    ranking: WeightVector = field(kw_only=True)  # that the candidates were sought with
     changes_of: Callable[[int], list[Change]] = field(kw_only=True)
 
 
@@ -73,8 +73,8 @@ class TokenScores:
 @dataclass(frozen=True)
 class RescoredList:
     input: NBest
-    terms: Terms
-    ranking: Ranking
+    terms: Scores
+    ranking: WeightVector
     keep_first_pass: bool = False
     tokens: TokenScores | None = None
     voted: "RescoredLattice | None" = None  # whose outcome is the first hypothesis
@@ -104,13 +104,13 @@ class RescoredList:
     def first_pass(self) -> list[str]:
         return self.input.hypotheses[0]
 
-    def terms_before_and_after(self) -> Terms:
+    def scores_before_and_after(self) -> Scores:
         return self.terms.take(np.array([0, self.order[0]]))
 
     def changes(self) -> list[Change]:
         return self.input.changes_of(self.order[0]) if isinstance(self.input, Widened) else []
 
-    def with_term(self, name: str, column: Floats) -> "RescoredList":
+    def with_feature(self, name: str, column: Floats) -> "RescoredList":
         return replace(self, terms=self.terms.plus(**{name: column}))
 
     def each_path(self) -> "RescoredList":
@@ -148,14 +148,14 @@ class RescoredLattice:
     input: Lattice
     graph: Graph
     origin: Ints  # the input's arc that each arc copies
-    terms: Terms
-    ranking: Ranking
+    terms: Scores
+    ranking: WeightVector
     over_budget: bool = False
-    sentence_terms: tuple[str, ...] = ()  # for whose sake only the best paths are left
+    sentence_features: tuple[str, ...] = ()  # for whose sake only the best paths are left
 
     @classmethod
-    def of(cls, lattice: Lattice, ranking: Ranking) -> "RescoredLattice":
-        terms = Terms.of(lattice.acoustic, lattice.lm, (lattice.word != 0).astype(float))
+    def of(cls, lattice: Lattice, ranking: WeightVector) -> "RescoredLattice":
+        terms = Scores.of(lattice.acoustic, lattice.lm, (lattice.word != 0).astype(float))
         return cls(lattice, lattice.graph, np.arange(lattice.size), terms, ranking)
 
     @cached_property
@@ -180,7 +180,7 @@ class RescoredLattice:
     def first_pass(self) -> list[str]:
         return self.input.first_pass()
 
-    def terms_before_and_after(self) -> Terms:
+    def scores_before_and_after(self) -> Scores:
         """The first pass's path has NaN for its new scores if a beam dropped it."""
         _, path = self.graph.only(np.isin(self.origin, self.input.first_path))
         terms = self.list_of([path if len(path) else self.best_path, self.best_path]).terms
@@ -223,18 +223,18 @@ class RescoredLattice:
     def changes(self) -> list[Change]:
         return []
 
-    def best_paths(self, count: int, sentence_terms: tuple[str, ...]) -> "RescoredLattice":
+    def best_paths(self, count: int, sentence_features: tuple[str, ...]) -> "RescoredLattice":
         """Only the best distinct paths, kept apart, so that each can take a score of its own."""
         paths = self.paths(self.totals, count)
         graph = Graph.of_paths(np.array([len(path) for path in paths]))
-        return replace(self._on(graph, np.concatenate(paths)), sentence_terms=sentence_terms)
+        return replace(self._on(graph, np.concatenate(paths)), sentence_features=sentence_features)
 
     def each_path(self) -> RescoredList:
         """Of what `best_paths` gave, in its order."""
         ends = np.flatnonzero(self.graph.is_final) + 1
         return self.list_of(np.split(np.arange(len(self.origin)), ends[:-1]))
 
-    def with_term(self, name: str, by_path: Floats) -> "RescoredLattice":
+    def with_feature(self, name: str, by_path: Floats) -> "RescoredLattice":
         column = np.zeros(len(self.origin))
         column[self.graph.is_final] = by_path
         return replace(self, terms=self.terms.plus(**{name: column}))

@@ -31,12 +31,12 @@ class Difference(NamedTuple):
 
 @dataclass(frozen=True)
 class Votes:
-    """The lattice is a row of contests, and every path makes one choice in each."""
+    """The lattice is a row of regions, and every path makes one choice in each."""
 
     weights: Mapping[str, float]  # of the systems that voted, by name; they add up to 1
     agreement: Floats  # for each arc, the share of the weight that is behind it
-    contest: Ints  # each arc's
-    said: Mapping[int, dict[str, str]]  # in each contest that has several choices
+    region: Ints  # each arc's
+    said: Mapping[int, dict[str, str]]  # in each region that has several choices
     joins: Bools  # whether an arc's word follows the one before it with no space, as in Chinese
 
     def joined(self, words: list[str], arcs: Ints) -> list[str]:
@@ -51,6 +51,6 @@ class Votes:
 
     def differences(self, path: Ints, has_word: Bools) -> list[Difference]:
         """Along a path of arcs, of which some have a word."""
-        contests, chosen = np.array(list(self.said), int), self.contest[path[has_word]]
-        starts, ends = (np.searchsorted(chosen, contests, side) for side in ("left", "right"))
+        regions, chosen = np.array(list(self.said), int), self.region[path[has_word]]
+        starts, ends = (np.searchsorted(chosen, regions, side) for side in ("left", "right"))
         return list(map(Difference, starts.tolist(), ends.tolist(), self.said.values()))

@@ -7,10 +7,10 @@ more than that. So a model adds only its gain over its baseline, as far as that 
 import numpy as np
 
 from lmspn.arrays import Floats
-from rescoring.data.ranking import Ranking, Terms
+from rescoring.data.scores import Scores, WeightVector
 from rescoring.data.utterance import FirstPass, NBest
 from rescoring.engine.weighing import Weighing
-from rescoring.terms.words import WORD_BONUS
+from rescoring.features.words import WORD_BONUS
 
 _PRIOR_WORDS = 15.0  # imagined ones, so that a short utterance does not sway its weights far
 _BEST_FIT = 1.25  # a fit is a model's gain in nats a word; those imagined words gain 1
@@ -24,7 +24,9 @@ def column_of(model: str, companion: str) -> str:
     return companion if model == "new_lm" else f"{companion}_{model}"
 
 
-def automatic_ranking(weighing: Weighing, nbest: NBest, terms: Terms, lengths: Floats) -> Ranking:
+def automatic_ranking(
+    weighing: Weighing, nbest: NBest, terms: Scores, lengths: Floats
+) -> WeightVector:
     """`terms` and `lengths` are those of the recogniser's own hypotheses."""
     kind, default = nbest.source.first_pass, weighing.ranking(nbest.source)
     posterior = np.exp(nbest.own_scores - max(nbest.own_scores.tolist()))

@@ -13,11 +13,11 @@ from lmspn.arrays import batched
 from lmspn.mixture import Mixture
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import Utterance
-from rescoring.terms.recording import Recording
-from rescoring.terms.term import Readers
+from rescoring.features.feature import Readers
+from rescoring.features.recording import Recording
 
 if TYPE_CHECKING:
-    from rescoring.engine.rescorer import Rescorer
+    from rescoring.api.rescorer import Rescorer
 
 # In tokens or arcs. A longer recording is scored in pieces, and only models read across them.
 _PIECE = 200_000
@@ -81,7 +81,7 @@ class Context:
         lists = [result.each_path() for result in results]
         ends = np.cumsum([len(part.input.hypotheses) for part in lists])
         parts = np.split(self._term.of_recordings(lists, np.array(recordings)), ends[:-1])
-        return [r.with_term("recording", part) for r, part in zip(results, parts, strict=True)]
+        return [r.with_feature("recording", part) for r, part in zip(results, parts, strict=True)]
 
     def _side_by_side(
         self, utterances: list[Utterance], recordings: list[int], step: Step

@@ -11,15 +11,15 @@ from lmspn.threads import gains_from_threads, map_ahead
 from rescoring.data.results import Rescored, RescoredLattice
 from rescoring.data.utterance import FirstPass, Lattice, NBest, Source, Utterance
 from rescoring.engine.batches import batches
-from rescoring.engine.consensus import timed_words
 from rescoring.engine.context import Context, RecordingOf
 from rescoring.engine.scoring import Scoring
 from rescoring.engine.summary import Summary
-from rescoring.terms.spelling import Coverage
-from rescoring.terms.term import Readers
+from rescoring.features.feature import Readers
+from rescoring.features.spelling import Coverage
+from rescoring.search.mbr import timed_words
 
 if TYPE_CHECKING:
-    from rescoring.engine.rescorer import Rescorer
+    from rescoring.api.rescorer import Rescorer
 
 _LIST_BATCH = 200_000  # tokens
 _EXACT_BATCH = 10_000  # input arcs, of which exact search makes some sixty times as many

@@ -9,20 +9,20 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
-from rescoring.candidates.widening import widen
-from rescoring.data.ranking import FORMULA_TERMS, Ranking, Terms
 from rescoring.data.results import RescoredLattice, RescoredList, Widened
+from rescoring.data.scores import FORMULA_TERMS, Scores, WeightVector
 from rescoring.data.utterance import Lattice, NBest
 from rescoring.engine.automatic import automatic_ranking
-from rescoring.engine.search import MERGE_WORDS
-from rescoring.terms.model import StateTerm
-from rescoring.terms.old_lm import OldLm
-from rescoring.terms.spelling import Coverage
-from rescoring.terms.term import Batch, Readers, Scope, Term
-from rescoring.terms.words import is_word, length_of
+from rescoring.engine.widening import widen
+from rescoring.features.feature import Batch, Feature, Readers, Scope
+from rescoring.features.model import StatefulFeature
+from rescoring.features.old_lm import OldLm
+from rescoring.features.spelling import Coverage
+from rescoring.features.words import is_word, length_of
+from rescoring.search.expansion import MERGE_WORDS
 
 if TYPE_CHECKING:
-    from rescoring.engine.rescorer import Rescorer
+    from rescoring.api.rescorer import Rescorer
 
 # With the old LM removed, the search has only unigrams to look ahead with, and needs a wider beam.
 _BLIND_SEARCH_SLACK = 6.0
@@ -39,7 +39,7 @@ class Scoring:
         self._counting = threading.Lock()  # batches of lattices may be scored in threads
         self.is_reported = False  # so that coverage must be counted in full
 
-    def terms_under(self, rankings: Iterable[Ranking]) -> dict[str, Term]:
+    def terms_under(self, rankings: Iterable[WeightVector]) -> dict[str, Feature]:
         """Those that count, or that the output shows."""
         wanted = {*FORMULA_TERMS, *(name for ranking in rankings for name, _ in ranking.extra)}
         shows_all = self._rescorer.shows_all_terms
@@ -57,9 +57,9 @@ class Scoring:
     ) -> list[RescoredList]:
         rescorer, lists = self._rescorer, batch.lists
         words = batch.sums(batch.at_positions(is_word))
-        terms = Terms.of(batch.acoustic, batch.first_lm, words)
+        terms = Scores.of(batch.acoustic, batch.first_lm, words)
         if is_widened := isinstance(lists[0], Widened):
-            terms |= Terms.joined([nbest.terms for nbest in cast(list[Widened], lists)])
+            terms |= Scores.joined([nbest.terms for nbest in cast(list[Widened], lists)])
             rankings = [nbest.ranking for nbest in cast(list[Widened], lists)]
             scopes = [scope for scope in scopes if scope is not Scope.LIST]
         else:
@@ -92,7 +92,9 @@ class Scoring:
         listed = ["acoustic", "first_lm"]
         listed += [name for name, term in rescorer.terms.items() if term.scope is Scope.LIST]
         scored = [
-            RescoredList(r.input, Terms({n: r.terms[n] for n in listed if n in r.terms}), r.ranking)
+            RescoredList(
+                r.input, Scores({n: r.terms[n] for n in listed if n in r.terms}), r.ranking
+            )
             for r in self._scored(Batch(lists), [Scope.LIST])
         ]
 
@@ -133,7 +135,7 @@ class Scoring:
         late |= {n: t for n, t in terms.items() if t.scope is Scope.RECORDING and in_context}
         return self._with_sentence_terms(results, late)
 
-    def _rankings(self, lattices: Sequence[Lattice], readers: Readers) -> list[Ranking]:
+    def _rankings(self, lattices: Sequence[Lattice], readers: Readers) -> list[WeightVector]:
         """Automatic weights are needed before the search, so the first pass's path gives them."""
         if not (self._rescorer.is_automatic and self._weighing.models):
             return [self._weighing.ranking(lattice.source) for lattice in lattices]
@@ -143,7 +145,7 @@ class Scoring:
     def _arcs(
         self,
         results: list[RescoredLattice],
-        terms: Mapping[str, Term],
+        terms: Mapping[str, Feature],
         beam: float | None,
         readers: Readers,
     ) -> list[RescoredLattice]:
@@ -154,7 +156,7 @@ class Scoring:
             if not term.is_model:
                 results = term.of_arcs(results, name)
         for number, name in enumerate(models, 1):
-            model = cast(StateTerm, terms[name])
+            model = cast(StatefulFeature, terms[name])
             if model.model.context is None:
                 self._say_once(
                     "lattice scores are approximate: a recurrent SPN is searched with a beam, "
@@ -164,7 +166,7 @@ class Scoring:
         return results
 
     def _with_sentence_terms(
-        self, results: list[RescoredLattice], terms: Mapping[str, Term]
+        self, results: list[RescoredLattice], terms: Mapping[str, Feature]
     ) -> list[RescoredLattice]:
         if not terms:
             return results
@@ -178,7 +180,9 @@ class Scoring:
         for name, term in terms.items():
             if term.scope is Scope.SENTENCE:
                 parts = np.split(term.of_lists(batch), np.cumsum(batch.counts)[:-1])
-                results = [r.with_term(name, part) for r, part in zip(results, parts, strict=True)]
+                results = [
+                    r.with_feature(name, part) for r, part in zip(results, parts, strict=True)
+                ]
         return results
 
     def _may_lack_most(self, labels: list[str], counts: list[int]) -> bool:

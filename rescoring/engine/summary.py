@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
-from rescoring.data.ranking import Ranking
 from rescoring.data.results import Rescored
+from rescoring.data.scores import WeightVector
 from rescoring.data.utterance import FirstPass, NBest
-from rescoring.terms.boost import Boost, Usage
-from rescoring.terms.spelling import Coverage
+from rescoring.features.spelling import Coverage
+from rescoring.glossary.boost import Boost, Usage
 
 if TYPE_CHECKING:
-    from rescoring.engine.rescorer import Rescorer
+    from rescoring.api.rescorer import Rescorer
 
 _GOOD_FIT, _FAIR_FIT = 0.9, 0.7
 _MANY_UNKNOWN = 0.05
@@ -27,7 +27,7 @@ log = logging.getLogger(__name__)
 class Summary:
     def __init__(self, rescorer: "Rescorer") -> None:
         self._rescorer = rescorer
-        self._said: set[tuple[FirstPass, Ranking]] = set()
+        self._said: set[tuple[FirstPass, WeightVector]] = set()
         self._all = self._changed = self._weighed = self._unscored = self._alone = 0
         self._fits = 0.0
         self._words: Counter[str] = Counter()  # changed, by the source of the change

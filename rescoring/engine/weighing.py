@@ -4,16 +4,16 @@ from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from lmspn.errors import LmspnError
-from rescoring.candidates.widening import Proposer
-from rescoring.data.ranking import FORMULA_TERMS, Ranking
+from rescoring.data.scores import FORMULA_TERMS, WeightVector
 from rescoring.data.utterance import FirstPass, Source
 from rescoring.engine.weights import Weights
-from rescoring.terms.term import Term
+from rescoring.engine.widening import Proposer
+from rescoring.features.feature import Feature
 
 
 class Weighing:
     def __init__(
-        self, weights: Weights, terms: Mapping[str, Term], proposers: Sequence[Proposer]
+        self, weights: Weights, terms: Mapping[str, Feature], proposers: Sequence[Proposer]
     ) -> None:
         self.given, self._terms, self._proposers = weights.given(), terms, proposers
         self.models = [name for name, term in terms.items() if term.is_model]
@@ -28,21 +28,21 @@ class Weighing:
                     f"{', '.join(known)}."
                 )
 
-    def formula(self, source: Source) -> Ranking:
+    def formula(self, source: Source) -> WeightVector:
         """With no default but the formula's own."""
-        default = Ranking(source.own_lm_scale, source.word_penalty or 0.0)
+        default = WeightVector(source.own_lm_scale, source.word_penalty or 0.0)
         if source.first_pass is FirstPass.VOTES and "frequency" in self._terms:
             default = default.with_weights({"frequency": -1.0})  # each voter has counted it
         weights = {} if source.first_pass.has_lm else {"old_lm_weight": 0.0}
         return default.with_weights(self.given | weights)
 
-    def defaults(self, ranking: Ranking) -> list[dict[str, float]]:
+    def defaults(self, ranking: WeightVector) -> list[dict[str, float]]:
         """Terms' weights until they are tuned, in groups that stand or fall together."""
         groups = [{name: term.default_weight(ranking)} for name, term in self._terms.items()]
         groups += [{n: ranking.in_nats(w) for n, w in p.terms.items()} for p in self._proposers]
         return [group for group in groups if any(group.values())]
 
-    def _ranking(self, source: Source) -> Ranking:
+    def _ranking(self, source: Source) -> WeightVector:
         ranking = self.formula(source)
         defaults = {name: w for group in self.defaults(ranking) for name, w in group.items()}
         if sharing := [name for name in self.models if name not in self.given]:

@@ -6,7 +6,7 @@ from numbers import Real
 from typing import Any
 
 from lmspn.errors import LmspnError
-from rescoring.data.ranking import FORMULA_WEIGHTS
+from rescoring.data.scores import FORMULA_WEIGHTS
 
 MAX_WEIGHT = 1e6
 

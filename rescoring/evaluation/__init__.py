@@ -1,1 +1,1 @@
-"""References, error counts and the report."""
+"""References and error counts."""

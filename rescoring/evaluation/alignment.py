@@ -12,8 +12,8 @@ from rapidfuzz.distance import Levenshtein
 
 from lmspn.arrays import Floats, Ints
 from rescoring import _native
-from rescoring.data import alignment
 from rescoring.data.graph import Graph
+from rescoring.search import band
 
 _EDIT = 1 << 20  # an edit's cost; a substitution costs 1 more
 
@@ -30,7 +30,7 @@ class Errors(NamedTuple):
 
 
 def count_errors(reference: Sequence[int], hypothesis: Sequence[int]) -> Errors:
-    if len(reference) * len(hypothesis) <= alignment.EXACT_CELLS:
+    if len(reference) * len(hypothesis) <= band.EXACT_CELLS:
         cost = Levenshtein.distance(reference, hypothesis, weights=(_EDIT, _EDIT, _EDIT + 1))
         edits, substitutions = divmod(cost, _EDIT)
         insertions = (edits - substitutions + len(hypothesis) - len(reference)) // 2
@@ -46,13 +46,13 @@ def partners(reference: Sequence[int], hypothesis: Sequence[int]) -> Ints:
     """For each reference word, the place of the hypothesis word that it faces, or -1."""
     arcs = np.arange(len(reference))
     chain = Graph(len(arcs) + 1, arcs, arcs + 1)
-    return closest_path(chain, np.array(reference, np.int32), np.zeros(len(arcs)), hypothesis)[1]
+    return oracle_path(chain, np.array(reference, np.int32), np.zeros(len(arcs)), hypothesis)[1]
 
 
-def closest_path(
+def oracle_path(
     graph: Graph, word: Ints, scores: Floats, target: Sequence[int]
 ) -> tuple[Ints, Ints]:
-    """As `_native.closest_path`. The scores only say where to look in a very large graph."""
-    return _native.closest_path(
-        graph, word, np.array(target, np.int32), *alignment.band(graph, word, scores, target)
+    """As `_native.oracle_path`. The scores only say where to look in a very large graph."""
+    return _native.oracle_path(
+        graph, word, np.array(target, np.int32), *band.band(graph, word, scores, target)
     )

@@ -10,7 +10,7 @@ from lmspn.arrays import Floats, Ints, flatten, ranges, starts_of
 from lmspn.errors import LmspnError
 from lmspn.text.words import is_unspaced, units
 from rescoring.data.graph import Graph
-from rescoring.evaluation.alignment import Errors, closest_path, count_errors, partners
+from rescoring.evaluation.alignment import Errors, count_errors, oracle_path, partners
 from rescoring.evaluation.normalisation import abbreviations, normaliser_named, said
 from rescoring.evaluation.notation import OMITTED, Alternatives, Text
 
@@ -140,7 +140,7 @@ class Comparer:
         word = numbers[ranges(starts_of(lengths)[label], lengths[label])]
         graph, origin, order = _as_chains(graph, lengths[label])
         shares = (scores / lengths[label])[origin]
-        path, _ = closest_path(graph, word[order], shares, self.numbers(target))
+        path, _ = oracle_path(graph, word[order], shares, self.numbers(target))
         return np.unique(origin[path])
 
 

@@ -32,7 +32,7 @@ class Match(NamedTuple):
     is_joined: bool  # by their recording; otherwise there is one of each, with the same id
 
 
-class Matcher:
+class ReferenceMatcher:
     def __init__(self, references: Sequence[Utterance], name: str) -> None:
         self._name = name
         self._has_ids = not any(own.source.format in _WITHOUT_IDS for own in references)

@@ -7,17 +7,17 @@ from itertools import chain
 from typing import NamedTuple
 
 from lmspn.errors import LmspnError
-from rescoring.data.alignment import naming
 from rescoring.data.utterance import Utterance
 from rescoring.evaluation import notation
 from rescoring.evaluation.alignment import Errors
 from rescoring.evaluation.columns import SAMPLE
 from rescoring.evaluation.comparer import Comparer, Pair
+from rescoring.evaluation.error_rates import Comparison, ErrorRate
 from rescoring.evaluation.matching import Match
-from rescoring.evaluation.scores import Comparison, Score
+from rescoring.evaluation.references import References
 from rescoring.evaluation.timeline import Timeline
 from rescoring.evaluation.transcripts import Transcripts, name_of, transcripts_of
-from rescoring.evaluation.wer import References
+from rescoring.search.band import naming
 
 
 class _Row(NamedTuple):
@@ -28,7 +28,7 @@ class _Row(NamedTuple):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Measurement(Score):
+class Measurement(ErrorRate):
     """`rate` in percent, `errors` and `length`, and what they were counted from."""
 
     _rows: Sequence[_Row] = field(repr=False)
@@ -50,7 +50,10 @@ class Measurement(Score):
         if before.keys() != after.keys():
             raise LmspnError("only rates against the same references can be compared.")
         return Comparison.of(
-            *(Score([Score(side[name]).sum for name in sorted(side)]) for side in (before, after))
+            *(
+                ErrorRate([ErrorRate(side[name]).sum for name in sorted(side)])
+                for side in (before, after)
+            )
         )
 
     def _by_recording(self) -> dict[str, list[Errors]]:

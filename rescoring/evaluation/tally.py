@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from rescoring.data.results import Rescored, RescoredLattice
 from rescoring.data.utterance import Lattice
-from rescoring.evaluation.scores import Comparison, Score
-from rescoring.evaluation.wer import References
+from rescoring.evaluation.error_rates import Comparison, ErrorRate
+from rescoring.evaluation.references import References
 
 log = logging.getLogger(__name__)
 
@@ -15,7 +15,7 @@ class Tally:
     def __init__(self, references: References) -> None:
         self.references = references
         self.first_pass, self.rescored, self.oracle = (
-            Score([], references.rate_name) for _ in range(3)
+            ErrorRate([], references.rate_name) for _ in range(3)
         )
         self._scales: set[float] = set()
         # By a recording's first segment: the row and the three texts of each segment so far.

@@ -3,7 +3,7 @@
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.timing import carry
 from rescoring.data.utterance import NBest, TimedWord, Utterance
-from rescoring.engine.consensus import timed_words, voted_path
+from rescoring.search.mbr import timed_words, voted_path
 
 _RESPELT_AGREEMENT = 0.5  # no recogniser wrote the word
 

@@ -61,7 +61,7 @@ class Notes:
             log.warning("%s: %s", place, message)
 
 
-class Row(NamedTuple):
+class ListRow(NamedTuple):
     id: str
     source: Source
     words: Sequence[str]
@@ -69,7 +69,7 @@ class Row(NamedTuple):
     lm: float = 0.0
 
 
-def as_lists(rows: Iterable[Row]) -> Iterator[NBest]:
+def as_lists(rows: Iterable[ListRow]) -> Iterator[NBest]:
     """Join adjacent rows that have the same id."""
     for id, group in groupby(rows, lambda row: row.id):
         own = list(group)

@@ -8,15 +8,13 @@ from pathlib import Path
 
 from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike
-from rescoring.audio.decoder import Decoder
-from rescoring.audio.files import holds_audio
 from rescoring.data.utterance import Lattice, NBest, Utterance
+from rescoring.decoders.audio_files import holds_audio
+from rescoring.decoders.decoder import Decoder
 from rescoring.formats import (
     ctm,
     espnet,
     htk_labels,
-    json_lists,
-    kaldi,
     nemo,
     plain,
     slf,
@@ -28,6 +26,8 @@ from rescoring.formats import (
     transcripts,
 )
 from rescoring.formats.fields import TOTALS, parse_score, transcript
+from rescoring.formats.json import lists as json_lists
+from rescoring.formats.kaldi import inputs as kaldi
 from rescoring.formats.reading import Placed, Reading
 from rescoring.formats.symbols import SymbolTable
 

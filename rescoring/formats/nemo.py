@@ -11,7 +11,7 @@ import numpy as np
 from lmspn.errors import LmspnError
 from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.formats.fields import is_number, parse_score
-from rescoring.formats.json_lists import read_manifest
+from rescoring.formats.json.lists import read_manifest
 from rescoring.formats.reading import File, Format, Placed, Reading, files_of
 
 _TOKEN_SLACK = 1.5  # how far two like texts may differ in tokens to the letter

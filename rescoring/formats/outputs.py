@@ -14,9 +14,9 @@ from typing import IO
 from lmspn import overwriting
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, write_atomically
-from rescoring.audio.files import holds_audio, recordings
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import Lattice, NBest, Utterance
+from rescoring.decoders.audio_files import holds_audio, recordings
 from rescoring.formats.chosen import chosen_words, has_times, has_word_times
 from rescoring.formats.fields import Notes
 from rescoring.formats.symbols import SymbolTable
@@ -25,7 +25,7 @@ from rescoring.formats.writers import (
     WRITERS,
     Options,
     Part,
-    Row,
+    Writer,
     cue_of,
     recording_of,
 )
@@ -45,7 +45,7 @@ class _Document:
         self._header, self._numbers = "", count(1)
         self._parts: list[Part] = []
 
-    def add(self, writer: Row, result: Rescored, options: Options) -> None:
+    def add(self, writer: Writer, result: Rescored, options: Options) -> None:
         if (header := writer.header(result)) != self._header:
             self._header = header
             self._ready.append(header.encode())
@@ -90,7 +90,7 @@ class Output:
                 self._name_for(recording)
 
     @property
-    def _writer(self) -> Row:
+    def _writer(self) -> Writer:
         return WRITERS[self.format or "text"]
 
     @cached_property

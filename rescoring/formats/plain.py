@@ -10,7 +10,7 @@ from lmspn.errors import LmspnError
 from rescoring.data.results import Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, NBest
 from rescoring.engine.weights import check_weight
-from rescoring.formats.fields import Row, as_lists, is_log_score, is_number, parse_score
+from rescoring.formats.fields import ListRow, as_lists, is_log_score, is_number, parse_score
 from rescoring.formats.reading import File, Format
 
 _HEADER = re.compile(r"#\s*lmspn\s+lm_scale=(\S+)\s+word_penalty=(\S+)", re.IGNORECASE)
@@ -93,7 +93,7 @@ def _read(file: File, has_lm: bool) -> Iterator[NBest]:
     if guessed and (stray := _stray_column(list(map(split, file.content)), first_word)):
         raise LmspnError(f"{file.path}: {stray}. Remove it; if it is none, give {_LAYOUTS}.")
 
-    def rows() -> Iterator[Row]:
+    def rows() -> Iterator[ListRow]:
         source = file.source(FirstPass.LM if has_lm else FirstPass.TOTAL)
         for number, line in file.lines:
             fields, place = split(line), f"{file.path}:{number}"
@@ -119,7 +119,7 @@ def _read(file: File, has_lm: bool) -> Iterator[NBest]:
                 file.reading.notes.say(f"{place}: leaving out a spreadsheet's {fields[0]}")
                 continue
             scores = [parse_score(field, place) for field in fields[1:first_word]]
-            yield Row(fields[0], source, fields[first_word:], *scores)
+            yield ListRow(fields[0], source, fields[first_word:], *scores)
 
     return as_lists(rows())
 

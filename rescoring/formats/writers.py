@@ -9,11 +9,12 @@ from lmspn.errors import LmspnError
 from lmspn.text.words import spoken, units
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.utterance import Utterance
-from rescoring.formats import kaldi_write, plain
+from rescoring.formats import plain
 from rescoring.formats.captions import captions
 from rescoring.formats.chosen import chosen_timed, chosen_words
 from rescoring.formats.cues import SUBRIP, WEBVTT, Cue, Kind
-from rescoring.formats.jsonl_write import format_jsonl
+from rescoring.formats.json.writing import format_jsonl
+from rescoring.formats.kaldi import writing as kaldi
 from rescoring.formats.slf import format_slf
 from rescoring.formats.symbols import SymbolTable
 
@@ -35,7 +36,7 @@ class Part(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Row:
+class Writer:
     """A format has either `chunk`, or `parts` if it needs times."""
 
     chunk: Callable[[Rescored, Options], str | bytes] | None = None
@@ -75,16 +76,16 @@ def _jsonl(result: Rescored, options: Options) -> str:
 
 def _lattice(
     spell: Callable[[RescoredLattice, SymbolTable | None], str | bytes], has_suffix: bool = False
-) -> Row:
+) -> Writer:
     def chunk(result: Rescored, options: Options) -> str | bytes:
-        if isinstance(result, RescoredLattice) and (names := result.sentence_terms):
+        if isinstance(result, RescoredLattice) and (names := result.sentence_features):
             raise LmspnError(
                 f"a whole lattice cannot be written, as {names[0]} scores whole sentences only. "
                 f"Write another format, or give --weight {names[0]}=0."
             )
         return spell(result.as_lattice(), options.symbols)
 
-    return Row(chunk, has_suffix=has_suffix, is_transcript=False)
+    return Writer(chunk, has_suffix=has_suffix, is_transcript=False)
 
 
 def _ctm(result: Rescored, options: Options) -> Iterable[Part]:
@@ -111,23 +112,23 @@ def _cues(kind: Kind, result: Rescored, options: Options) -> Iterable[Part]:
     return [part(start, start, end, kind.escape(text)) for start, end, text in made]
 
 
-def _subtitles(kind: Kind) -> Row:
+def _subtitles(kind: Kind) -> Writer:
     def header(result: Rescored) -> str:
         cue = cue_of(result.input)
         return cue.header if cue and cue.kind is kind else kind.header
 
-    return Row(parts=partial(_cues, kind), header=header, is_of_one_recording=True)
+    return Writer(parts=partial(_cues, kind), header=header, is_of_one_recording=True)
 
 
 WRITERS = {
-    "nbest": Row(_nbest, header=plain.header, has_suffix=False, is_transcript=False),
-    "jsonl": Row(_jsonl, is_transcript=False),
-    "text": Row(_text, has_suffix=False),
-    "trn": Row(_trn),
-    "ctm": Row(parts=_ctm),
+    "nbest": Writer(_nbest, header=plain.header, has_suffix=False, is_transcript=False),
+    "jsonl": Writer(_jsonl, is_transcript=False),
+    "text": Writer(_text, has_suffix=False),
+    "trn": Writer(_trn),
+    "ctm": Writer(parts=_ctm),
     "srt": _subtitles(SUBRIP),
     "vtt": _subtitles(WEBVTT),
     "slf": _lattice(lambda result, _: format_slf(result), has_suffix=True),
-    "kaldi": _lattice(kaldi_write.format_binary),
-    "kaldi-text": _lattice(kaldi_write.format_text),
+    "kaldi": _lattice(kaldi.format_binary),
+    "kaldi-text": _lattice(kaldi.format_text),
 }

@@ -86,7 +86,7 @@ struct Table {
   std::vector<std::vector<double>> rows;
 };
 
-py::tuple closest_path(const py::object& object, const Ints& words, const Ints& target, const Ints& lows,
+py::tuple oracle_path(const py::object& object, const Ints& words, const Ints& target, const Ints& lows,
                        const Ints& highs) {
   constexpr double kTie = 0x1p-24;  // sums of it are exact, and stay below one edit
   const Graph graph(object);
@@ -179,6 +179,6 @@ py::list align_to_slots(const py::object& object, const Doubles& scores, const I
 
 void bind_alignment(py::module_& module) {
   module.def("between_anchors", between_anchors);
-  module.def("closest_path", closest_path);
+  module.def("oracle_path", oracle_path);
   module.def("align_to_slots", align_to_slots);
 }

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
-from rescoring.data.ranking import Ranking, Terms
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
+from rescoring.data.scores import Scores, WeightVector
+from rescoring.evaluation.references import ErrorRate, References
 from rescoring.evaluation.tally import Tally
-from rescoring.evaluation.wer import References, Score
 
 _PATHS_PER_PROBE = 8
 # (a factor of lm_scale, a step of word_penalty)
@@ -21,7 +21,7 @@ _PROBES = [(1, 0), (0.3, 0), (0.65, -2), (0.65, 2.5), (1.6, -2), (1.6, 2.5), (3,
 class Table:
     """A row for each candidate; each list's rows are consecutive."""
 
-    terms: Terms
+    terms: Scores
     errors: Floats
     counts: Ints
 
@@ -31,14 +31,14 @@ class Table:
         is_best = totals >= np.repeat(np.maximum.reduceat(totals, firsts), self.counts)
         return np.minimum.reduceat(np.where(is_best, np.arange(len(totals)), len(totals)), firsts)
 
-    def errors_under(self, ranking: Ranking) -> float:
+    def errors_under(self, ranking: WeightVector) -> float:
         return float(self.errors[self.choices(ranking.total(self.terms))].sum())
 
 
 class _Entry(NamedTuple):
     reference_id: str
     hypotheses: list[list[str]]
-    terms: Terms
+    terms: Scores
     errors: Ints
 
 
@@ -61,7 +61,7 @@ class Pool:
                 new = set(map(tuple, hypotheses))
                 rows = [n for n, words in enumerate(old.hypotheses) if tuple(words) not in new]
                 hypotheses = hypotheses + [old.hypotheses[row] for row in rows]
-                terms = Terms.joined([terms, old.terms.take(np.array(rows, int))])
+                terms = Scores.joined([terms, old.terms.take(np.array(rows, int))])
             errors = self._references.edit_distances(id, hypotheses)
             self.entries[result.id] = _Entry(id, hypotheses, terms, errors)
         return tally
@@ -74,10 +74,10 @@ class Pool:
     def table(self) -> Table:
         _, _, terms, errors = zip(*self.entries.values(), strict=True)
         names = [name for name in terms[0] if all(name in part for part in terms)]
-        joined = Terms.joined([Terms({name: terms[0][name] for name in names}), *terms[1:]])
+        joined = Scores.joined([Scores({name: terms[0][name] for name in names}), *terms[1:]])
         return Table(joined, np.concatenate(errors).astype(float), np.array([*map(len, errors)]))
 
-    def score(self, table: Table, rows: Ints) -> Score:
+    def score(self, table: Table, rows: Ints) -> ErrorRate:
         chosen = zip(self.entries.values(), (rows - starts_of(table.counts)).tolist(), strict=True)
         return self._references.score({e.reference_id: e.hypotheses[row] for e, row in chosen})
 
@@ -86,7 +86,7 @@ def _candidates(result: Rescored) -> RescoredList:
     """For a lattice, the best paths under a spread of weights, whatever its size."""
     if not isinstance(result, RescoredLattice):
         return result
-    if result.sentence_terms:
+    if result.sentence_features:
         return result.each_path()
     base, terms = result.ranking, result.terms
     probes = [

@@ -13,13 +13,13 @@ from lmspn.arrays import Bools, Floats
 from lmspn.errors import LmspnError
 from lmspn.mixture import Mixture
 from lmspn.text.words import plain
+from rescoring.api.rescorer import Rescorer
+from rescoring.api.weights_file import WeightsFile
 from rescoring.data.results import Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, NBest, Source, Utterance
 from rescoring.engine.context import RecordingOf, recording, recording_in_id
-from rescoring.engine.rescorer import Rescorer
 from rescoring.engine.run import Run
-from rescoring.engine.weights_file import WeightsFile
-from rescoring.evaluation.wer import References
+from rescoring.evaluation.references import References
 from rescoring.tuning.validation import Folds
 
 _PROBES = 40

@@ -3,17 +3,17 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 
-from rescoring.candidates.lattice import SOURCES
-from rescoring.data.ranking import FORMULA_WEIGHTS, Ranking
+from rescoring.api.rescorer import Rescorer
 from rescoring.data.results import Rescored
-from rescoring.engine.rescorer import Rescorer
+from rescoring.data.scores import FORMULA_WEIGHTS, WeightVector
 from rescoring.engine.weighing import Weighing
 from rescoring.engine.weights import Weights
 from rescoring.evaluation.tally import Tally
-from rescoring.terms.table import BUILT_IN
+from rescoring.features.table import BUILT_IN
+from rescoring.search.list_lattice import SOURCES
 from rescoring.tuning.candidates import Pool, Table
 from rescoring.tuning.dev_set import DevSet
-from rescoring.tuning.fit import L2, Problem
+from rescoring.tuning.mwer import L2, MwerObjective
 from rescoring.tuning.validation import Option, Selection, select
 
 _MOST_FITS = 3
@@ -65,10 +65,12 @@ def search(
     return outcome
 
 
-def _select(dev: DevSet, table: Table, default: Ranking, fixed: Weights, drops: bool) -> Selection:
+def _select(
+    dev: DevSet, table: Table, default: WeightVector, fixed: Weights, drops: bool
+) -> Selection:
     terms = [name for name in table.terms.extra if dev.folds or name not in BUILT_IN]
     free = [name for name in (*FORMULA_WEIGHTS, *terms) if name not in fixed.given()]
-    problem = Problem(table, default, free)
+    problem = MwerObjective(table, default, free)
     if not drops:
         return select(problem, None, {}, L2)
     alone, options = [name for name in problem.names if name in terms], {}
@@ -85,7 +87,7 @@ def _select(dev: DevSet, table: Table, default: Ranking, fixed: Weights, drops: 
     )
 
 
-def _weights(ranking: Ranking, table: Table, weighing: Weighing, fixed: Weights) -> Weights:
+def _weights(ranking: WeightVector, table: Table, weighing: Weighing, fixed: Weights) -> Weights:
     """A term that earned no weight keeps its default one, unless that does harm."""
     weights = {name: ranking.weight(name) for name in (*FORMULA_WEIGHTS, *table.terms.extra)}
     for group in weighing.defaults(ranking):

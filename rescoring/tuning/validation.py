@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
-from rescoring.data.ranking import Ranking
-from rescoring.tuning.fit import Problem
+from rescoring.data.scores import WeightVector
+from rescoring.tuning.mwer import MwerObjective
 
 FOLDS = 5
 MIN_GROUPS = 10
@@ -88,16 +88,16 @@ class Trial:
 
 @dataclass(frozen=True)
 class Selection:
-    ranking: Ranking
+    ranking: WeightVector
     rows: Bools  # the candidates left
     trial: Trial | None
     without: dict[str, Trial]  # for each option that is kept
     dropped: list[str]
-    fold_rankings: list[Ranking]  # of the trial
+    fold_rankings: list[WeightVector]  # of the trial
 
 
 def select(
-    problem: Problem, folds: Folds | None, options: Mapping[str, Option], l2: float
+    problem: MwerObjective, folds: Folds | None, options: Mapping[str, Option], l2: float
 ) -> Selection:
     """Drops the least useful option until each one left helps out of fold."""
     table, kept = problem.table, list(options)

@@ -1,0 +1,90 @@
+"""Tells whether the models at hand are those that some weights were tuned with."""
+
+import logging
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from lmspn.errors import LmspnError
+from lmspn.loading import with_spn_weight
+from lmspn.mixture import Mixture
+from rescoring.api.weights_file import WeightsFile
+from rescoring.engine.weights import Weights
+from rescoring.features.feature import Feature
+from rescoring.features.model import ModelFeature
+
+# Mean distances between two models' scores of the probe, in nats a token.
+_SAME = 0.001  # devices and file formats round far less than this
+_RETRAINED = 0.4  # half of the text moves a model less than this, and another text more
+
+# Scored after the probe, since a small dev set may leave that empty.
+_STOCK = ("a b", "one of the")
+
+Fingerprints = dict[str, list[float]]
+
+log = logging.getLogger(__name__)
+
+
+def fingerprints(
+    base: Mixture | None, given: Mapping[str, Feature], probe: Sequence[str]
+) -> Fingerprints:
+    probe = [*probe, *_STOCK]
+    found = ModelFeature(base).fingerprints(probe) if base else {}
+    found |= {n: x for n, term in given.items() if (x := term.fingerprint(probe)) is not None}
+    return {name: scores.round(3).tolist() for name, scores in found.items()}
+
+
+def matched(
+    stored: WeightsFile, base: Mixture | None, given: Mapping[str, Feature]
+) -> tuple[WeightsFile, Mixture | None]:
+    """The weights to use, and the mixture at its tuned shares.
+
+    Weights tuned for other models can do harm, so automatic ones then take their place.
+    """
+    names = {name: name for name in base.models} if base else {}  # now, and in tuning
+    if (probe := stored.probe) is not None and not stored.weights.keep_first_pass:
+        found = fingerprints(base, given, probe)
+        needed = [name for name in stored.models if name not in stored.weights.terms]
+        if missing := [name for name in needed if name not in found]:
+            raise LmspnError(
+                f"the weights were tuned with the model {missing[0]}, which is missing. Give it "
+                "as in tuning (--spn, --kn5), or tune again."
+            )
+
+        def distance(name: str, old: str) -> float:
+            if old not in stored.models:
+                return np.inf
+            # Version 2 has one score, that of its probe.
+            texts = [*probe, *_STOCK][: len(stored.models[old])]
+            pairs = zip(found[name], stored.models[old], strict=False)
+            return sum(abs(a - b) for a, b in pairs) / sum(len(x.split()) + 1 for x in texts)
+
+        nearest = {n: min([n, *stored.shares], key=lambda old: distance(n, old)) for n in names}
+        names = nearest if sorted(nearest.values()) == sorted(names) else names
+        for name in found:
+            if (
+                stored.weights.terms.get(name) == 0
+                or (far := distance(name, names.get(name, name))) < _SAME
+            ):
+                continue
+            if far < _RETRAINED:
+                log.info("the %s model is like the one that was tuned, so its weights stand", name)
+                continue
+            log.warning(
+                "the weights were tuned with %s %s model, so automatic ones are used. Tune again",
+                *("another" if name in stored.models else "no", name),
+            )
+            # A graph cost can only be interpolated.
+            kept = stored.first_pass == "GRAPH" and not stored.needs_old_lm
+            weights = Weights(old_lm_weight=stored.weights.old_lm_weight if kept else None)
+            stored = WeightsFile(weights, is_automatic=True, needs_old_lm=stored.needs_old_lm)
+            break
+    if base:
+        shares = base.shares
+        if stored.shares.keys() == shares.keys():
+            shares = {name: stored.shares[old] for name, old in names.items()}
+        if stored.spn_weight is not None:
+            shares = with_spn_weight(shares, stored.spn_weight)
+        base = Mixture(base.models, shares)
+    return replace(stored, probe=None, models={}, shares={}), base

@@ -1,0 +1,175 @@
+"""One tuning run: shares, weights and corrections, then the file that records them."""
+
+import logging
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any, cast
+
+import numpy as np
+
+from lmspn.arrays import Floats
+from lmspn.errors import LmspnError
+from lmspn.files import PathLike
+from lmspn.lm import LanguageModel
+from lmspn.loading import with_spn_weight
+from lmspn.mixture import Mixture, best_shares
+from rescoring.api.fingerprints import fingerprints
+from rescoring.api.rescorer import Rescorer
+from rescoring.api.weights_file import WeightsFile
+from rescoring.corrections.fit import learn_corrections
+from rescoring.data.results import Rescored
+from rescoring.data.scores import WeightVector
+from rescoring.data.utterance import FirstPass
+from rescoring.engine.context import RecordingOf
+from rescoring.engine.weights import Weights
+from rescoring.evaluation.references import References
+from rescoring.features.feature import Scope
+from rescoring.features.sentences import Remembered
+from rescoring.formats.inputs import Utterances, utterances_of
+from rescoring.rover.combination import combine as combined
+from rescoring.rover.fit import learn_combination
+from rescoring.tuning.dev_set import DevSet, fingerprint
+from rescoring.tuning.search import Outcome, search
+
+# With corrections, a gain on the first pass must be this many times as sure.
+_CAUTION, _CAUTION_IF_FEW, _FEW = 2.0, 3.0, 200
+
+log = logging.getLogger(__name__)
+
+
+def tune(
+    model: LanguageModel | None,
+    utterances: Utterances | Sequence[Utterances],
+    references: PathLike | Mapping[str, str],
+    weights: Weights | None = None,
+    *,
+    recording_of: RecordingOf | None = None,
+    corrections: bool = False,
+    combine: bool = False,
+    cer: bool = False,
+    case_sensitive: bool = False,
+    **options: Any,
+) -> dict[str, Any]:
+    """What lmspn-tune writes, for a Rescorer with the same `model` and `options`.
+
+    With `combine`, `utterances` has those of each system. `weights` are held fixed.
+    `recording_of` carries context, as in `rescore_in_context`.
+    """
+    texts = References(references, cer, case_sensitive=case_sensitive)
+    stored = WeightsFile.of(weights)
+    if combine:
+        given = cast(Sequence[Utterances], utterances)
+        systems = [list(own) if isinstance(own, Iterator) else own for own in given]  # read twice
+        stored = replace(stored, combination=learn_combination(systems, texts))
+        utterances = combined(*systems, weights=stored.combination)
+    heard = list(texts.matched(utterances_of(cast(Utterances, utterances))))
+    dev = DevSet(heard, texts, recording_of, bool(recording_of))
+    return tune_rescorer(dev, Rescorer(model, stored, **options), corrections=corrections).content()
+
+
+def tune_rescorer(
+    dev: DevSet, rescorer: Rescorer, tune_spn_weight: bool = False, corrections: bool = False
+) -> WeightsFile:
+    """The rescorer's own weights are held fixed."""
+    if corrections and dev.has_lattices:
+        raise LmspnError(
+            "--corrections needs lists. Write the lattices' best paths as lists first, with "
+            "lmspn-rescore --output-format nbest."
+        )
+    fixed, spn_weight, base = rescorer.weights, rescorer.stored.spn_weight, rescorer.base
+    combination = rescorer.stored.combination
+    if rescorer.replaces_graph_cost(dev.source):
+        log.info("no --old-lm to subtract, so old_lm_weight is the graph cost's share")
+    base = base and Mixture(base.models, _shares(dev, base, spn_weight, tune_spn_weight))
+    if base and tune_spn_weight:
+        spn_weight = round(sum(w for name, w in base.shares.items() if name.startswith("spn")), 6)
+    terms = {
+        name: Remembered(term) if term.is_model and term.scope is Scope.SENTENCE else term
+        for name, term in rescorer.given.items()
+        if name != "boost"
+    }
+    rescorer = rescorer.but(
+        model=base, weights=WeightsFile(fixed), terms=terms, shows_all_terms=True
+    )
+
+    def score(weights: Weights) -> Iterator[Rescored]:
+        return dev.rescore(rescorer.but(weights=WeightsFile(weights)), dev.utterances)
+
+    is_linear = not (
+        dev.has_lattices or rescorer.proposers or (dev.in_context and rescorer.carriers)
+    )
+    outcome = search(dev, score, rescorer, fixed, fits=1 if is_linear else None)
+    corrector = None
+    if corrections and dev.folds:
+        corrector, outcome = learn_corrections(dev, rescorer, fixed, outcome)
+    helps = _judge(dev, outcome, corrections)
+    # A glossary that was tried is named, so that keeping the first pass holds for it too.
+    kept = Weights(keep_first_pass=True, terms={"boost": 0.0} if "boost" in rescorer.given else {})
+    return WeightsFile(
+        outcome.weights if helps else kept,
+        spn_weight=spn_weight,
+        needs_old_lm=helps and rescorer.old_lm is not None,
+        tuned_on=fingerprint(dev.references),
+        first_pass=dev.source.first_pass.name,
+        probe=dev.probe(),
+        models=fingerprints(base, rescorer.given, dev.probe()),
+        shares=base.shares if base and len(base.models) > 1 else {},
+        corrections=corrector if helps else None,
+        in_context=helps and dev.in_context and dev.names_own_recordings,
+        combination=combination,
+    )
+
+
+def _shares(
+    dev: DevSet, base: Mixture, spn_weight: float | None, tune_spn_weight: bool
+) -> dict[str, float]:
+    """With several models of a kind, those that make the references likeliest."""
+    if not (tune_spn_weight or any(name.startswith(("spn_", "kn5_")) for name in base.models)):
+        return base.shares
+    shares = dict(zip(base.models, best_shares(dev.reference_logprobs(base)), strict=True))
+    if spn_weight is not None:
+        shares = with_spn_weight(shares, spn_weight)
+    log.info("shares: %s", " ".join(f"{name}={share:.3f}" for name, share in shares.items()))
+    return shares
+
+
+def _out_of_fold(outcome: Outcome) -> Floats:
+    assert outcome.selection.trial
+    return outcome.selection.trial.errors
+
+
+def _cross_validated(outcome: Outcome) -> str:
+    assert outcome.selection.trial
+    return str(outcome.pool.score(outcome.table, outcome.selection.trial.rows))
+
+
+def _judge(dev: DevSet, outcome: Outcome, cautious: bool) -> bool:
+    """Says what tuning found, and whether that beats the first pass."""
+    tally, selection = outcome.tally, outcome.selection
+    first_pass = tally.first_pass.sum
+    helps = tally.rescored.sum.total < first_pass.total
+    if dev.folds is None:
+        log.warning("too few utterances to cross-validate, so no built-in term gets a weight")
+        helps &= not cautious
+    else:
+        errors = _out_of_fold(outcome)
+        gains = np.array([e.total for e in tally.first_pass.utterances]) - errors
+        caution = _CAUTION_IF_FEW if len(gains) < _FEW else _CAUTION
+        helps &= dev.folds.is_sure(gains, caution if cautious else 1.0)
+        for name, other in selection.without.items():
+            change = 100 * (errors - other.errors).sum() / max(first_pass.words, 1)
+            log.info("term %s: %+.2f %s out of fold", name, change, dev.references.rate_name)
+        for name in selection.dropped:
+            log.info("term %s: no sure gain out of fold, so it is not tuned", name)
+    if helps:
+        log.info("weights: %s", WeightVector(0.0).with_weights(outcome.weights.given()))
+    elif dev.source.first_pass is FirstPass.VOTES:
+        log.info("only the systems' weights surely help; the first pass below is their vote")
+        tally.rescored = tally.first_pass
+    else:
+        log.warning("no weights surely beat the first pass on this data, so these leave it alone")
+        tally.rescored = tally.first_pass
+    tally.report(on_tuning_data=True)
+    if dev.folds:
+        log.info("cross-validated  %s", _cross_validated(outcome))
+    return helps

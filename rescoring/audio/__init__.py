@@ -1,1 +1,0 @@
-"""Audio to n-best lists. Needs the `audio` extra."""

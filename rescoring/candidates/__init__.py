@@ -1,1 +1,0 @@
-"""Utterances in, wider utterances out: corrections, a glossary, several recognisers."""

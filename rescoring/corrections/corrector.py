@@ -1,0 +1,223 @@
+"""What tuning learns from a dev set's references, and the offers that come of it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from itertools import chain
+from types import MappingProxyType
+from typing import Any, NamedTuple
+
+from rapidfuzz.distance import Levenshtein
+
+from lmspn.errors import LmspnError
+from lmspn.lm import LanguageModel
+from lmspn.mixture import Mixture
+from lmspn.text.rarity import UNLISTED
+from lmspn.text.words import Words, fold, plain
+from rescoring.corrections.edits import Edits, Example, certainty, padded
+from rescoring.corrections.in_domain import InDomainScorer, lengths_of
+from rescoring.corrections.lexicon import Letters, Lexicon
+from rescoring.corrections.phrases import Ngrams, Phrases, kneser_ney, ngram_model
+from rescoring.data.truecasing import dressed
+from rescoring.data.utterance import NBest
+from rescoring.engine.widening import Proposer
+from rescoring.search.list_lattice import SOURCES, TERMS, Link, ListLattice
+from rescoring.search.near_words import WordList
+
+_TABLES = ("alone", "after", "before")
+# Rarities: a word between these may well be a name, which no model expects.
+_COMMON, _SURELY_A_WORD = 10.0, 15.0
+_WELL_KNOWN = 12.0  # a word this common counts as if a model knew it
+_LEAST_UNTUNED = 2.0  # evidence, for corrections that were stored without their own threshold
+
+
+class _Respelling(NamedTuple):
+    target: Words
+    letter_odds: float
+    # Of the word that it replaces:
+    is_known: bool  # to a model
+    rarity: float
+
+
+_Respellings = Mapping[str, Sequence[_Respelling]]
+
+
+@dataclass(frozen=True)
+class Corrector(Proposer):
+    ngrams: Ngrams  # of the references, plain
+    lengths: tuple[float, float]  # see `lengths_of`
+    edits: Edits
+    letters: Letters
+    share: float = 0.5  # of the n-grams' model, in the mixture
+    least_evidence: float = _LEAST_UNTUNED  # that an utterance is like the dev set
+    has_scores: bool | None = None  # whether the dev lists had; None if that is not known
+    lexicon: Lexicon | None = field(default=None, compare=False)  # not stored
+
+    terms = MappingProxyType(dict.fromkeys(TERMS, 0.0))
+
+    @classmethod
+    def learn(
+        cls, examples: Sequence[Example], references: Iterable[Words], lexicon: Lexicon
+    ) -> "Corrector":
+        phrases = Phrases(references)
+        edits = Edits.count(examples, phrases)
+        letters = Letters.count(examples, lexicon.is_rare, phrases)
+        learnt = cls(phrases.ngrams(), lengths_of(phrases.references), edits, letters)
+        names = (p for p in edits.disputed if _COMMON < learnt._rarity(p) <= _SURELY_A_WORD)
+        return replace(learnt, edits=replace(edits, disputed=frozenset(names)))
+
+    def content(self) -> dict[str, Any]:
+        return {
+            "share": self.share,
+            "least_evidence": self.least_evidence,
+            "has_scores": self.has_scores,
+            "lengths": list(self.lengths),
+            "ngrams": self.ngrams,
+            "edits": {name: getattr(self.edits, name) for name in _TABLES},
+            "disputed": sorted(self.edits.disputed),
+            "letters": self.letters.counts,
+        }
+
+    @classmethod
+    def of(cls, content: Any) -> "Corrector":
+        try:
+            if "references" in content:  # version 2
+                phrases = Phrases(tuple(str.split(text)) for text in content["references"])
+                ngrams, lengths = phrases.ngrams(even_private=True), lengths_of(phrases.references)
+                content = {"ngrams": ngrams, "lengths": lengths, **content}
+            kneser_ney(ngrams := _counts(content["ngrams"]))
+            mean, spread = content["lengths"]
+            alone, after, before = (
+                {
+                    key: (_number(n), _counts(own))
+                    for key, (n, own) in content["edits"][name].items()
+                }
+                for name in _TABLES
+            )
+            return cls(
+                ngrams,
+                (_number(mean), _number(spread, 0.01)),
+                Edits(alone, after, before, frozenset(content.get("disputed", ()))),
+                Letters(_counts(content["letters"])),
+                min(_number(content["share"]), 1.0),
+                _number(content.get("least_evidence", _LEAST_UNTUNED), -1e12),
+                {True: True, False: False, None: None}[content.get("has_scores")],
+            )
+        except (AttributeError, KeyError, TypeError, ValueError):
+            raise LmspnError(
+                "the weights' corrections are damaged. Run lmspn-tune again."
+            ) from None
+
+    @cached_property
+    def model(self) -> LanguageModel:
+        return ngram_model(self.ngrams)
+
+    def beside(self, base: Mixture | None) -> "Corrector":
+        """Ready to respell in the words of the user's models, or else in its own."""
+        return self if self.lexicon else replace(self, lexicon=Lexicon(base or self.model))
+
+    def mixed_with(self, base: Mixture | None) -> Mixture | None:
+        if not self.share:
+            return base
+        if base is None:
+            return Mixture({"dev_lm": self.model})
+        shares = {name: (1 - self.share) * share for name, share in base.shares.items()}
+        return Mixture(base.models | {"dev_lm": self.model}, shares | {"dev_lm": self.share})
+
+    @cached_property
+    def _likeness(self) -> InDomainScorer:
+        heard = ((phrase, count) for phrase, (count, _) in self.edits.alone.items())
+        counts = {word: n for word, n in chain(heard, self.ngrams.items()) if " " not in word}
+        return InDomainScorer(counts, self.ngrams[""], self.lengths)
+
+    def _rarity(self, word: str) -> float:
+        """Only a list of the language's words vouches for one."""
+        rarity = self._likeness.rarity
+        return rarity[fold(word)] if rarity.language and word[:1].isalpha() else UNLISTED
+
+    def evidence(self, nbest: NBest) -> float:
+        return self._likeness.evidence(nbest.hypotheses[0])
+
+    def is_like(self, nbest: NBest) -> bool:
+        """Whether the weights that were tuned with these corrections suit an utterance."""
+        # Weights for a recogniser's scores mean nothing for ranks, and the other way round.
+        if {self.has_scores, is_scored(nbest)} == {True, False}:
+            return False
+        return self.evidence(nbest) >= self.least_evidence
+
+    def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
+        has_edits, has_spellings = (
+            lattices[0].ranking.weight(SOURCES[source][0]) for source in ("edit", "spelling")
+        )
+        edits, lists = self.edits if has_edits else Edits(), [x.nbest for x in lattices]
+        near = self._respellings(lists, recordings) if has_spellings else [{}] * len(lists)
+        for lattice, respellings in zip(lattices, near, strict=True):
+            capitals = " ".join(lattice.nbest.hypotheses[0]).isupper()
+            for span, target, source, values in _offers(lattice, edits, respellings):
+                if (words := dressed(target, span.heard, capitals)) is not None:
+                    lattice.offer(span, words, source, values)
+
+    def _respellings(
+        self, lists: Sequence[NBest], recordings: Sequence[int] | None
+    ) -> list[_Respellings]:
+        """For each list, the offers for its rare words."""
+        lexicon = self.lexicon
+        assert lexicon
+
+        def rare(hypotheses: list[list[str]]) -> set[str]:
+            return set(filter(lexicon.is_rare, plain(list(set().union(*hypotheses)))))
+
+        groups: dict[int, list[NBest]] = {}
+        for nbest, recording in zip(lists, recordings or [0] * len(lists), strict=True):
+            groups.setdefault(recording, []).append(nbest)
+        asked = {n: rare([h for x in group for h in x.hypotheses]) for n, group in groups.items()}
+        words, own = set().union(*asked.values()), set(self.model.words())
+        near = [lexicon.near(words), WordList(sorted(filter(lexicon.is_rare, own))).near(words)]
+        offers: dict[int, dict[str, list[_Respelling]]] = {number: {} for number in groups}
+        for number, group in groups.items():
+            heard = rare([nbest.hypotheses[0] for nbest in group]) if recordings else set()
+            here, favoured = WordList(sorted(heard)).near(asked[number]), own | heard
+            for word in asked[number]:
+                readings = list(lexicon.readings(word))
+                others = [(other,) for table in (*near, here) for other in table[word]]
+                targets = chain(readings, others, lexicon.splits(word))
+                is_known = word in lexicon.logprobs or word in own
+                rarity = self._rarity(word)
+                offers[number][word] = [
+                    # How common a word is says nothing of how it is written out.
+                    _Respelling(target, odds, is_known, UNLISTED if target in readings else rarity)
+                    for odds, target in lexicon.best(word, targets, self.letters, favoured)
+                ]
+        return [offers[recording] for recording in recordings or [0] * len(lists)]
+
+
+def is_scored(nbest: NBest) -> bool | None:
+    """None for a list whose scores are all alike, which could be of either kind."""
+    return nbest.has_scores if nbest.own_scores.min() < nbest.own_scores.max() else None
+
+
+def _offers(
+    lattice: ListLattice, edits: Edits, respellings: _Respellings
+) -> Iterator[tuple[Link, Words, str, tuple[float, ...]]]:
+    """Words on which the whole list agrees are changed only on other evidence against them."""
+    texts = padded(lattice.nbest.hypotheses)
+    for span, phrase in lattice.spans(edits.beginnings.__contains__):
+        if phrase in edits.alone and (phrase not in edits.disputed or certainty(phrase, texts) < 1):
+            left, right = lattice.neighbours(span)
+            for odds, target in edits.offers(left, phrase, right):
+                yield span, target, "edit", (1.0, odds)
+        for target, odds, is_known, rarity in respellings.get(phrase, ()):
+            if (share := certainty(phrase, texts)) < 1 or rarity > _SURELY_A_WORD:
+                distance = Levenshtein.distance(phrase, " ".join(target)) / len(phrase)
+                known = max(is_known, min((UNLISTED - rarity) / (UNLISTED - _WELL_KNOWN), 1.0))
+                yield span, target, "spelling", (1.0, odds, distance, share, known)
+
+
+def _number(value: Any, least: float = 0.0) -> float:
+    if not least <= float(value) < 1e12:
+        raise ValueError
+    return float(value)
+
+
+def _counts(table: Mapping[str, Any]) -> dict[str, float]:
+    return {key: _number(value) for key, value in table.items()}

@@ -1,0 +1,104 @@
+"""Learns corrections, and fits their weights where they were not learnt."""
+
+import logging
+from collections.abc import Iterator
+from dataclasses import replace
+from itertools import compress
+from typing import cast
+
+import numpy as np
+
+from lmspn.mixture import Mixture, best_shares
+from lmspn.text.words import plain
+from rescoring.api.rescorer import Rescorer
+from rescoring.api.weights_file import WeightsFile
+from rescoring.corrections.corrector import Corrector, is_scored
+from rescoring.corrections.edit_penalty import confined, priced
+from rescoring.corrections.edits import Edits, examples_of
+from rescoring.corrections.lexicon import Letters, Lexicon
+from rescoring.data.results import Rescored
+from rescoring.data.utterance import NBest
+from rescoring.engine.weights import Weights
+from rescoring.search.list_lattice import CHANGED
+from rescoring.tuning.dev_set import DevSet
+from rescoring.tuning.search import Outcome, search
+from rescoring.tuning.validation import FOLDS
+
+# For the first search, which need only find the good candidates among others.
+_FIRST_WEIGHTS = {
+    "correction_recombined": -1.0,
+    "correction_edits": 3.0,
+    "correction_edit_odds": 2.0,
+    "correction_spellings": 1.0,
+    "correction_letter_odds": 1.5,
+}
+_SHARES = (0.01, 0.95)
+
+log = logging.getLogger(__name__)
+
+
+def learn_corrections(
+    dev: DevSet, rescorer: Rescorer, fixed: Weights, plain_outcome: Outcome
+) -> tuple[Corrector, Outcome]:
+    """Where corrections do not beat `plain_outcome`, they only keep its weights to like speech."""
+    assert dev.folds
+    lists, texts = cast(list[NBest], dev.known), [plain(text) for text in dev.texts]
+    examples = [examples_of(x.hypotheses, text) for x, text in zip(lists, texts, strict=True)]
+
+    base = rescorer.base
+    lexicon = Lexicon(base)
+
+    def learnt(used: np.ndarray) -> Corrector:
+        some = [example for own in compress(examples, used) for example in own]
+        return Corrector.learn(some, compress(texts, used), lexicon)
+
+    held_out = [dev.folds.fold == fold for fold in range(FOLDS)]
+    correctors = [learnt(~fold) for fold in held_out]
+    share = 1.0
+    if base:
+        pairs = zip(correctors, held_out, strict=True)
+        mixtures = ((Mixture({"dev": c.model, "base": base}), fold) for c, fold in pairs)
+        logprobs = np.hstack([dev.reference_logprobs(mixture, fold) for mixture, fold in mixtures])
+        share = round(float(np.clip(best_shares(logprobs)[0], *_SHARES)), 3)
+        log.info("the references' n-gram model gets a share of %g", share)
+    shared = lexicon if base else None
+    correctors = [replace(c, share=share, lexicon=shared).beside(base) for c in correctors]
+
+    def score(weights: Weights) -> Iterator[Rescored]:
+        results: dict[str, Rescored] = {}
+        for corrector, fold in zip(correctors, held_out, strict=True):
+            own = rescorer.but(weights=WeightsFile(weights, corrections=corrector))
+            results |= {result.id: result for result in dev.rescore(own, compress(lists, fold))}
+        return (results[nbest.id] for nbest in lists)
+
+    start = plain_outcome.weights.with_weights(_FIRST_WEIGHTS | fixed.given())
+    first = rescorer.but(weights=WeightsFile(corrections=correctors[0]))
+    unpriced = fixed.with_weights({CHANGED: 0.0} | fixed.given())
+    outcome = search(dev, score, first, unpriced, start, fits=2)
+    corrector = replace(learnt(np.ones(len(lists), bool)), share=share)
+    trial, plain_trial = outcome.selection.trial, plain_outcome.selection.trial
+    assert trial and plain_trial
+    if dev.folds.is_sure(plain_trial.errors - trial.errors):
+        plain_score = plain_outcome.pool.score(plain_outcome.table, plain_trial.rows)
+        log.info("without corrections, cross-validated  %s", plain_score)
+        # A weight of just 0 would switch off a source that was found to help.
+        idle = [name for name in outcome.selection.without if outcome.weights.terms.get(name) == 0]
+        outcome = replace(outcome, weights=outcome.weights.with_weights(dict.fromkeys(idle, 1e-6)))
+        if CHANGED not in fixed.given():
+            outcome = priced(outcome, dev.folds)
+    else:
+        log.warning("corrections do not help out of fold, so they are left out")
+        outcome, corrector = plain_outcome, replace(corrector, share=0.0, letters=Letters({}))
+    if not outcome.weights.terms.get("correction_edits"):
+        corrector = replace(corrector, edits=Edits())
+        correctors = [replace(own, edits=Edits()) for own in correctors]
+
+    evidence = [correctors[fold].evidence(x) for fold, x in zip(dev.folds.fold, lists, strict=True)]
+    least, outcome = confined(outcome, dev.folds, np.array(evidence))
+    log.info(
+        "the weights act only on speech that is clearly like the dev set; %.0f%% of it is",
+        100 * np.mean(np.array(evidence) >= least),
+    )
+    scored = set(map(is_scored, lists)) - {None}
+    has_scores = scored.pop() if len(scored) == 1 else None
+    return replace(corrector, least_evidence=least, has_scores=has_scores), outcome

@@ -1,0 +1,112 @@
+"""Audio files as an input. Nothing heavy is imported until they are decoded."""
+
+import logging
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from itertools import groupby
+from operator import itemgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
+
+from tqdm import tqdm
+
+from lmspn.errors import LmspnError, skip
+from lmspn.files import PathLike
+from rescoring.data.utterance import FirstPass, NBest, Place, Source
+from rescoring.decoders.audio_files import as_text, recordings, segment_ids
+
+if TYPE_CHECKING:
+    from rescoring.glossary.entries import AnyGlossary
+
+MODEL = "openai/whisper-small"
+
+_SOURCE = Source(FirstPass.TOTAL, is_transcript=True, format="audio")
+
+log = logging.getLogger(__name__)
+
+
+class Decoded(NamedTuple):
+    utterance: NBest
+    language: str
+
+
+@dataclass(frozen=True)
+class Decoder:
+    """How Whisper makes lists of audio. `model` is a name on Hugging Face, or a folder."""
+
+    model: str = MODEL
+    language: str | None = None
+    device: str = "auto"
+    nbest: int = 10
+    boost: "AnyGlossary | None" = None
+
+    def decode(self, paths: Iterable[PathLike], skips_bad: bool = False) -> Iterator[Decoded]:
+        """Each segment of each file. All the files are read through before any is decoded."""
+        from rescoring.glossary.entries import Glossaries
+        from rescoring.glossary.spans import nearest
+
+        try:
+            from rescoring.decoders.whisper.transcriber import Whisper
+        except ImportError as error:
+            raise LmspnError(f"{error}. Install lmspn with its `audio` extra.") from None
+
+        files = recordings(paths)
+        glossaries = None if self.boost is None else Glossaries(self.boost)
+        seconds = _lengths(files, skips_bad)
+        names, languages = list(seconds), Counter[str]()
+
+        def hints(number: int, text: str) -> list[str]:
+            glossary = glossaries and glossaries.of(names[number])
+            return nearest(glossary, text) if glossary else []
+
+        whisper = Whisper(str(self.model), self.nbest, self.language, self.device)
+        found = whisper.transcribe_all([files[name] for name in names], hints)
+        with _progress(sum(seconds.values())) as progress:
+            for number, group in groupby(found, itemgetter(0)):
+                name, parts = names[number], []
+                for _, part in group:
+                    progress.update(duration := len(part.segment.samples) / whisper.rate)
+                    parts.append((part.segment.start, duration, part.language, part.beams))
+                ids, audio = segment_ids(name, len(parts), files), as_text(files[name])
+                for id, (start, duration, language, beams) in zip(ids, parts, strict=True):
+                    rows = [(beam.text.split(), round(beam.score, 4), 0.0) for beam in beams]
+                    place = Place(name, None, start, start + duration, audio)
+                    nbest = replace(NBest.of(id, _SOURCE, rows), place=place, timed=beams[0].timed)
+                    yield Decoded(nbest, language)
+                languages[language or "silent"] += 1
+        if not self.language:
+            counts = (f"{code} {count}" for code, count in languages.most_common())
+            log.info("files by language: %s", ", ".join(counts))
+
+
+def _lengths(files: Mapping[str, Path], skips_bad: bool) -> dict[str, float]:
+    from rescoring.decoders.sound import seconds_of
+
+    seconds = {}
+    for name, path in files.items():
+        try:
+            seconds[name] = seconds_of(path)
+        except LmspnError as error:
+            if not skips_bad or len(files) == 1:
+                raise
+            skip(error)
+    if not seconds:
+        raise LmspnError("no file can be decoded.")
+    return seconds
+
+
+def _progress(seconds: float) -> "tqdm[NoReturn]":
+    """Also into a log, where it is rarer."""
+    pause = 1 if sys.stderr.isatty() else 30
+    return tqdm(
+        total=seconds + 0.1,
+        bar_format="decoding: {percentage:.0f}% of {total:.0f} s of audio, {remaining} left",
+        disable=not log.isEnabledFor(logging.INFO),
+        delay=pause,
+        mininterval=pause,
+        miniters=0,
+        smoothing=0,
+        leave=False,
+    )

@@ -1,0 +1,178 @@
+"""Terms that step through states, as language models do. Each spells the input in its own way."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from lmspn.arrays import Floats, Ints, flatten, starts_of
+from lmspn.lm import LanguageModel
+from lmspn.mixture import Mixture, mix
+from lmspn.retokenised import Retokenised
+from lmspn.text.matching import has_both_cases
+from lmspn.text.sentences import END, UNSEEN
+from rescoring.data.results import RescoredLattice, TokenScores
+from rescoring.data.scores import Scores
+from rescoring.features.feature import Batch, Feature, Scope
+from rescoring.features.spelling import Speller, in_own_conventions
+from rescoring.features.words import WordFeature, baseline
+from rescoring.search.expansion import MERGE_WORDS, NO_TOKEN, Task, expand
+
+# For pruning, where the input has no LM score: a word's ln P, and what history adds to a unigram's.
+_GUESSED_LOGPROB = -5.0
+_GUESSED_GAIN = 1.5
+
+
+class StatefulFeature(Feature):
+    """The sum of a model's scores of the tokens that `spell` gives each label."""
+
+    scope = Scope.ARC
+
+    def __init__(self, model: Mixture, spell: Callable[[str], Sequence[str]]) -> None:
+        self.model, self.spell = model, spell
+        # Nats off a word in another case than the model's, in an utterance that has both cases.
+        self.case_cost: Callable[[str], float] = lambda _: 0.0
+
+    def tokens_of(self, words: Sequence[str]) -> list[str]:
+        return list(chain.from_iterable(map(self.spell, words)))
+
+    def token_scores(self, batch: Batch) -> TokenScores:
+        if self in batch.tokens:
+            return batch.tokens[self]
+        sentences, lengths, readers = batch.hypotheses, batch.lengths, None
+        spellings = list(map(self.spell, batch.labels[1:]))
+        if set(map(len, spellings)) - {1}:
+            sentences = list(map(self.tokens_of, sentences))
+            lengths = np.array([len(tokens) + 1 for tokens in sentences])
+        elif (tokens := list(chain.from_iterable(spellings))) != batch.labels[1:]:
+            token_of = dict(zip(batch.labels[1:], tokens, strict=True)).__getitem__
+            sentences = [list(map(token_of, words)) for words in sentences]
+        if batch.readers and self in batch.readers[0]:
+            pairs = zip(batch.readers, batch.counts, strict=True)
+            readers = [own[self] for own, count in pairs for _ in range(count)]
+        rows = self.model.logprobs_by_model(sentences, readers)
+        if any(map(self.case_cost, batch.labels)):
+            counts_case = [has_both_cases(set().union(*n.hypotheses)) for n in batch.lists]
+            costs = batch.at_positions(self.case_cost)
+            costs *= np.repeat(counts_case, batch.counts).repeat(batch.lengths)
+            charged = costs > 0
+            rows[:, starts_of(self._token_counts(batch))[charged]] -= costs[charged]
+        by_model = dict(zip(self.model.models, rows, strict=True))
+        batch.tokens[self] = TokenScores(
+            sentences, lengths, by_model, mix(rows, self.model.weights)
+        )
+        return batch.tokens[self]
+
+    def at_positions(self, batch: Batch, by_token: Floats) -> Floats:
+        """Scores of tokens, added up for each word and sentence end."""
+        counts = self._token_counts(batch)
+        owner = np.repeat(np.arange(len(counts)), counts)
+        return np.bincount(owner, by_token, len(counts)).astype(float)
+
+    def _token_counts(self, batch: Batch) -> Ints:
+        return batch.at_positions(lambda label: label == END or len(self.spell(label))).astype(int)
+
+    def of_lists(self, batch: Batch) -> Floats:
+        tokens = self.token_scores(batch)
+        return tokens.sums(tokens.mixed)
+
+    def of_arcs(
+        self,
+        results: list[RescoredLattice],
+        name: str,
+        beam: float | None = None,
+        stands_for: Sequence[str] = (),
+        reader: Mixture | None = None,
+    ) -> list[RescoredLattice]:
+        """Expand on the model's states. In pruning, it `stands_for` models still to come too."""
+        index, tasks = {END: 0}, []
+        for result in results:
+            lattice, ranking = result.input, result.ranking
+            ids = [
+                index.setdefault(label, len(index)) if self.spell(label) else NO_TOKEN
+                for label in lattice.labels
+            ]
+            word = np.where(result.graph.is_final, 0, np.array(ids)[lattice.label[result.origin]])
+            weight = ranking.weight(name) * (1 - ranking.old_lm_weight * (name == "new_lm"))
+            weight = ranking.lm_scale * (weight + sum(map(ranking.weight, stands_for)))
+            fixed, guess = result.totals / ranking.unit, _guess(result.terms)
+            tasks.append(Task(result.graph, word, fixed, weight / ranking.unit, guess))
+        mixture = reader or self.model
+        first, *others = mixture.models.values()
+        model = Retokenised(mixture if others else first, self.spell)
+        expansions = expand(tasks, model, list(index), beam)
+        is_charged = any(map(self.case_cost, index))
+        for result, expansion in zip(results, expansions, strict=True) if is_charged else ():
+            used, place = np.unique(result.input.label, return_inverse=True)
+            labels = [result.input.labels[number] for number in used.tolist()]
+            if has_both_cases(labels):
+                costs = np.array(list(map(self.case_cost, labels)))[place]
+                expansion.logprob[:] -= costs[result.origin[expansion.origin]]
+        return [
+            replace(
+                result,
+                graph=expansion.graph,
+                origin=result.origin[expansion.origin],
+                terms=result.terms.take(expansion.origin).plus(**{name: expansion.logprob}),
+                over_budget=result.over_budget or expansion.over_budget,
+            )
+            for result, expansion in zip(results, expansions, strict=True)
+        ]
+
+
+class ModelFeature(StatefulFeature):
+    is_model = True
+
+    def __init__(self, model: LanguageModel) -> None:
+        self.mixture = mixture = Mixture.of(model)
+        self.speller = Speller(mixture)
+        super().__init__(in_own_conventions(mixture), self.speller.tokens)
+        is_alone = len(mixture.models) == 1
+        self.spellers = {
+            n: self.speller if is_alone else Speller(m) for n, m in mixture.models.items()
+        }
+        self.case_cost = lru_cache(maxsize=1 << 18)(
+            lambda label: max(speller.case_cost(label) for speller in self.spellers.values())
+        )
+        self.frequency = WordFeature(self._frequencies)
+        self.companions = {
+            "baseline": baseline(self.frequency, self.speller),
+            "n_oov": WordFeature.each(self.speller.is_oov),
+        }
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.mixture,)
+
+    def fingerprints(self, probes: Sequence[str]) -> dict[str, Floats]:
+        """Each model's score of each text."""
+        tokens = self.token_scores(Batch.of_texts(probes))
+        return {name: tokens.sums(row) for name, row in tokens.by_model.items()}
+
+    def fingerprint(self, probes: Sequence[str]) -> Floats:
+        return np.sum(list(self.fingerprints(probes).values()), axis=0)
+
+    def _frequencies(self, labels: Sequence[str]) -> Floats:
+        """Unigram log probabilities. A model that has none is asked after unknown words."""
+        index = {END: 0}
+        spelt = map(self.spell, labels)
+        ids, lengths = flatten([[index.setdefault(t, len(index)) for t in s] for s in spelt])
+        if (logprobs := self.model.logprobs_without_history(list(index))) is None:
+            scorer = self.model.scorer([*index, UNSEEN])
+            state = np.array([scorer.start()], np.int32)
+            for _ in range(MERGE_WORDS):
+                state = scorer.advance(state, np.array([len(index)], np.int32))
+            logprobs = scorer.logprob(state.repeat(len(index)), np.arange(len(index), dtype="i4"))
+        owner = np.repeat(np.arange(len(labels)), lengths)
+        return np.bincount(owner, logprobs[ids], len(labels)).astype(float)
+
+
+def _guess(terms: Scores) -> Floats:
+    guess = _GUESSED_LOGPROB * terms["n_words"]
+    if "frequency" in terms:
+        guess = terms["frequency"] + _GUESSED_GAIN * terms["n_words"]
+    for name in ("old_lm", "new_lm"):
+        guess = np.where(terms[name] != 0, terms[name], guess)
+    return guess

@@ -1,0 +1,80 @@
+"""Terms that add up a number for each word, whatever its neighbours."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import lru_cache
+from itertools import filterfalse
+
+import numpy as np
+
+from lmspn.arrays import Floats
+from lmspn.text.words import UNSPACED, spoken
+from rescoring.data.results import RescoredLattice
+from rescoring.features.feature import Batch, Feature, Scope
+from rescoring.features.spelling import Speller
+
+# In a baseline, in nats. They keep a model from favouring short texts and unknown words.
+WORD_BONUS = 0.5
+_UNKNOWN_LETTER = 0.5
+
+_REMEMBERED = 1 << 18  # labels
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def is_word(label: str) -> bool:
+    return bool(spoken(label))
+
+
+@lru_cache(maxsize=_REMEMBERED)
+def length_of(label: str) -> int:
+    """In words; in a script without spaces, each character is one."""
+    return is_word(label) and (len(UNSPACED.findall(label)) or 1)
+
+
+class WordFeature(Feature):
+    scope = Scope.ARC
+
+    def __init__(self, of_labels: Callable[[Sequence[str]], Floats]) -> None:
+        self.of_labels = of_labels
+
+    @classmethod
+    def each(cls, value_of: Callable[[str], float]) -> "WordFeature":
+        return cls(lambda labels: np.fromiter(map(value_of, labels), float, len(labels)))
+
+    def of_lists(self, batch: Batch) -> Floats:
+        return batch.sums(self.of_labels(batch.labels)[batch.label])
+
+    def of_arcs(self, results: list[RescoredLattice], name: str) -> list[RescoredLattice]:
+        # Archives share one long list of labels, so only those in use are looked up.
+        index: dict[str, int] = {}
+        places = []
+        for result in results:
+            used, place = np.unique(result.input.label, return_inverse=True)
+            labels = (result.input.labels[number] for number in used.tolist())
+            places.append(np.array([index.setdefault(x, len(index)) for x in labels])[place])
+        values = self.of_labels(list(index))
+        return [
+            replace(result, terms=result.terms.plus(**{name: values[place][result.origin]}))
+            for result, place in zip(results, places, strict=True)
+        ]
+
+
+def oov_letters(speller: Speller) -> WordFeature:
+    """With only a flat cost for an unknown word, gluing two into one would pay."""
+    return WordFeature.each(lambda x: speller.is_oov(x) and sum(map(str.isalnum, spoken(x) or "")))
+
+
+def baseline(frequency: WordFeature, speller: Speller) -> WordFeature:
+    letters = oov_letters(speller)
+    known: dict[str, float] = {}
+
+    def of_labels(labels: Sequence[str]) -> Floats:
+        nonlocal known
+        own = known = known if len(known) < _REMEMBERED else {}  # another thread may replace it
+        if new := list(filterfalse(own.__contains__, labels)):
+            values = frequency.of_labels(new) + _UNKNOWN_LETTER * letters.of_labels(new)
+            values -= WORD_BONUS * np.array(list(map(length_of, new)))
+            own.update(zip(new, values.tolist(), strict=True))
+        return np.fromiter(map(own.__getitem__, labels), float, len(labels))
+
+    return WordFeature(of_labels)

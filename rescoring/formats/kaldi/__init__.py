@@ -1,0 +1,1 @@
+"""Kaldi's archives, decode folders and n-best tables."""

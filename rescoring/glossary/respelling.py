@@ -1,0 +1,183 @@
+"""Offers a glossary's entries in place of the words that are like them."""
+
+import math
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from itertools import accumulate
+from types import MappingProxyType
+from typing import NamedTuple
+
+from lmspn.text.rarity import Rarity
+from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of_all
+from rescoring.data.utterance import passage
+from rescoring.engine.widening import Proposer
+from rescoring.glossary.entries import Glossaries, Glossary
+from rescoring.glossary.languages import rarities_for
+from rescoring.glossary.odds import KNOWN, RARE, PassageOdds
+from rescoring.glossary.sounds import edits
+from rescoring.glossary.spans import Span, keeps_clitics, spans_of, targets_of
+from rescoring.search.list_lattice import SOURCES, Link, ListLattice, joined
+
+BOOST_NATS = 3.0
+
+_HYPOTHESES = 10  # of a list, that are respelt
+_CONTEXT = 6  # words on either side, that may complete a listed phrase
+# In nats.
+_LEAST_ODDS = -2.0  # a model's context, or a dev set, may still make such a change
+_RECASING = 1.0
+_TIE = 0.01
+# A model seldom knows an entry, and the odds have already charged for its rarity. So under
+# automatic weights the odds count several times, and so many nats of the model's score are let off.
+_SURENESS, _UNFAIR = 2.0, 5.0
+
+# What the boost term counts in some folded words.
+Matches = Callable[[Glossary, Rarity, Words], float]
+
+
+class _Respelling(NamedTuple):
+    span: Span
+    target: Words
+    spelling: str
+    odds: float
+
+
+class GlossaryRespeller(Proposer):
+    """The boost term rewards an entry too, so that much is taken off the `glossary_odds`."""
+
+    terms = MappingProxyType(dict(zip(SOURCES["glossary"], (0.0, 1.0), strict=True)))
+
+    def __init__(self, glossaries: Glossaries, matches: Matches) -> None:
+        self._glossaries, self._matches = glossaries, matches
+
+    def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
+        lattices = [x for x in lattices if any(map(x.ranking.weight, self.terms))]
+        lists = [lattice.nbest for lattice in lattices]
+        groups: dict[tuple[Glossary, Rarity], dict[str, list[int]]] = defaultdict(dict)
+        for n, (nbest, rarity) in enumerate(zip(lists, rarities_for(lists), strict=True)):
+            if glossary := self._glossaries.of(nbest.id, nbest.place.recording):
+                groups[glossary, rarity].setdefault(passage(nbest), []).append(n)
+        for (glossary, rarity), by_passage in groups.items():
+            spans = {
+                text: list(spans_of(text))
+                for numbers in by_passage.values()
+                for n in numbers
+                for _, text in _texts(lattices[n])
+            }
+            near = targets_of(glossary, rarity).near(
+                {s.keys for own in spans.values() for s in own}
+            )
+            spans = {text: [s for s in own if s.keys in near] for text, own in spans.items()}
+            for numbers in by_passage.values():
+                is_own = lists[numbers[0]].id in self._glossaries.by_id
+                heard = keys_of_all(word for n in numbers for word in lists[n].first_pass())
+                passage_odds = PassageOdds(glossary, rarity, heard, is_own)
+                respeller = _Respeller(passage_odds, near, self._matches)
+                for n in numbers:
+                    respeller.offer(lattices[n], spans)
+
+
+class _Respeller:
+    """Of one passage."""
+
+    def __init__(
+        self, passage_odds: PassageOdds, near: dict[Words, list[Words]], matches: Matches
+    ) -> None:
+        self._passage_odds, self._near = passage_odds, near
+        self._matches = lambda words: matches(passage_odds.glossary, passage_odds.rarity, words)
+        self._spellings = targets_of(passage_odds.glossary, passage_odds.rarity).spellings
+        self._odds: dict[tuple[Words, Words], float] = {}
+
+    def offer(self, lattice: ListLattice, spans: dict[str, list[Span]]) -> None:
+        """`spans` has those of each text that are near to a target."""
+        counts = {row: Counter(span.keys for span in spans[text]) for row, text in _texts(lattice)}
+        scores, ranking = lattice.listed_scores(), lattice.ranking
+        trust = 0.0 if ranking.fit is None else ranking.new_lm * ranking.lm_scale / ranking.unit
+        for row, text in _texts(lattice):
+            found = []
+            for respelling in _whole(list(self._respellings(text, spans[text]))):
+                target, odds = respelling.target, _SURENESS * respelling.odds + _UNFAIR * trust
+                # Where another hypothesis has the entry and would win by it, that one is believed.
+                rivals = [n for n, own in counts.items() if own[target] > counts[row][target]]
+                gap = max(scores[row] - max(scores[rivals], default=-math.inf), 0)
+                if (lead := BOOST_NATS * (self._matches(target) or 1) - gap) > 0:
+                    odds = min(odds, lead - _TIE)
+                found.append(respelling._replace(odds=odds))
+            path = lattice.paths[row]
+            for first, end, words, made in _in_labels(path, text, found):
+                span = joined(path[first:end])
+                left = [w for link in path[max(first - _CONTEXT, 0) : first] for w in link.words]
+                right = [w for link in path[end : end + _CONTEXT] for w in link.words]
+                old, new = (
+                    self._matches(keys_of_all([*left, *w, *right])) for w in (span.heard, words)
+                )
+                odds = sum(respelling.odds for respelling in made) - BOOST_NATS * (new - old)
+                lattice.offer(span, words, "glossary", (len(made), odds))
+
+    def _respellings(self, text: str, spans: list[Span]) -> Iterator[_Respelling]:
+        passage_odds, is_cased = self._passage_odds, not (text.islower() or text.isupper())
+        for span in spans:
+            if span.keys in self._spellings:
+                spelling, written = self._spellings[span.keys], text[span.start : span.end]
+                differs = spelling != written and spelling.lower() == written.lower()
+                if is_cased and differs and self._means_capitals(span.keys, spelling):
+                    yield _Respelling(span, span.keys, spelling, _RECASING * len(span.keys) ** 2)
+            for target in self._near[span.keys]:
+                if (pair := (span.keys, target)) not in self._odds:
+                    self._odds[pair] = passage_odds.odds(*pair)
+                is_new = span.keys != target and self._odds[pair] > _LEAST_ODDS
+                if is_new and keeps_clitics(text, span, target):
+                    yield _Respelling(span, target, self._spellings[target], self._odds[pair])
+
+    def _means_capitals(self, keys: Words, spelling: str) -> bool:
+        """An initial alone counts only on a rare word: "hazel eyes" are not Hazel's."""
+        if not (self._passage_odds.glossary.is_cased and any(map(str.isupper, spelling))):
+            return False
+        least = RARE if any(map(str.isupper, spelling[1:])) else KNOWN
+        return max(map(self._passage_odds.rarity.__getitem__, keys)) > least
+
+
+def _texts(lattice: ListLattice) -> list[tuple[int, str]]:
+    return [(n, " ".join(lattice.nbest.hypotheses[n])) for n in list(lattice.paths)[:_HYPOTHESES]]
+
+
+def _whole(found: list[_Respelling]) -> Iterator[_Respelling]:
+    """Without "zempic" for "Ozempic" where "oh zempic" is likely too, and nearer."""
+    by_edge = defaultdict(list)
+    for respelling in found:
+        for edge in respelling.span[1:] if respelling.odds > 0 else ():
+            by_edge[edge, respelling.target].append(respelling.span.keys)
+    for respelling in found:
+        (keys, start, end), target = respelling[:2]
+        others = [*by_edge[start, target], *by_edge[end, target]]
+        if not any(len(x) > len(keys) and edits(x, target) < edits(keys, target) for x in others):
+            yield respelling
+
+
+def _in_labels(
+    path: list[Link], text: str, found: list[_Respelling]
+) -> Iterator[tuple[int, int, Words, list[_Respelling]]]:
+    """From changes of characters: (first, end, the labels for path[first:end], what they hold)."""
+    starts = [0, *accumulate(len(link.words[0]) + 1 if link.words else 0 for link in path)]
+    # One label may be a whole unspaced clause, whose changes can only be offered together.
+    groups: dict[tuple[int, int, int | None], list[_Respelling]] = defaultdict(list)
+    taken: set[int] = set()
+    for number, respelling in enumerate(sorted(found, key=lambda x: -x.odds)):
+        _, start, end = respelling.span
+        first, last = (bisect_right(starts, place) - 1 for place in (start, end - 1))
+        if first < last or not UNSPACED.search(path[first].words[0]):
+            groups[first, last, number].append(respelling)
+        elif respelling.odds > 0 and taken.isdisjoint(range(start, end)):
+            taken.update(range(start, end))
+            groups[first, last, None].append(respelling)
+    for (first, last, _), group in groups.items():
+        pieces, place = [], starts[first]
+        for (_, start, end), _, spelling, _ in sorted(group, key=lambda x: x.span.start):
+            if not spelling[-1].isalnum():  # "Yahoo!" and "Inc." need no second mark
+                spelling = spelling.removesuffix(text[end : end + 1])
+            if text.count(" ", start, end) == len(spelling) - 1 and is_unspaced(spelling):
+                spelling = " ".join(spelling)  # as the recogniser spaces its characters
+            pieces += [text[place:start], spelling]
+            place = end
+        words = "".join([*pieces, text[place : starts[last + 1] - 1]]).split()
+        yield first, last + 1, tuple(words), group

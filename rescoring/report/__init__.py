@@ -1,0 +1,1 @@
+"""The HTML page that says what rescoring changed."""

@@ -1,0 +1,1 @@
+"""ROVER: several recognisers' transcripts, aligned into a confusion network and voted on."""

@@ -1,0 +1,163 @@
+"""One recording's texts, aligned; and where a system has no say."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from lmspn.arrays import Bools, Floats, Ints
+from lmspn.errors import LmspnError
+from lmspn.text.words import Words
+from rescoring.rover.alignment import KeyIndex, KeySequence, align, centrality, places
+from rescoring.rover.keys import Keyed, KeyReader, compounds
+from rescoring.rover.passages import Passage
+from rescoring.rover.texts import BEGIN, CONFIDENCE, END, SHARE, SLACK, SystemText
+
+MAX_KEYS = 1_000_000  # of one recording: over a hundred hours
+
+_LOOP_TURNS, _LOOP_KEYS = 4, 16  # a loop says a phrase so many times, and is so long
+_LONGEST_PHRASE = 100  # keys
+_LOOPED_SHARE = 1 / 3  # a text with more in loops is given up
+_LONG_GAP = 20  # slots in a row that a system skips
+
+
+class Voter(NamedTuple):
+    system: int
+    rank: int  # 0 for the system's own choice
+    text: SystemText
+    keyed: Keyed
+
+
+@dataclass(frozen=True)
+class ConfusionNetwork:
+    """Arrays are [voter, slot]. Voters are in an order that the inputs' order does not decide."""
+
+    passage: Passage
+    voters: list[Voter]
+    key: Ints  # an index into the run's vocabulary; 0 is no key
+    share: Floats  # of its system's vote; 0 where it abstains
+    confidence: Floats  # NaN if unknown
+    absences: list[tuple[int, str]]  # a system, and what it does here
+    compounds: dict[str, Words]
+
+    @classmethod
+    def of(
+        cls,
+        passage: Passage,
+        texts: Sequence[list[SystemText]],
+        read: KeyReader,
+        vocabulary: KeyIndex,
+    ) -> "ConfusionNetwork":
+        """`texts` has each system's. The vocabulary grows."""
+        voters, absences = _voters(passage, texts, read)
+        if not voters:
+            nothing = np.zeros((0, 0))
+            return cls(passage, [], nothing.astype(np.int32), nothing, nothing, [], {})
+        if max(len(voter.keyed.keys) for voter in voters) > MAX_KEYS:
+            raise LmspnError(f"{passage.id} has over {MAX_KEYS:,} words. Split the recording.")
+        parts = compounds([voter.keyed.keys for voter in voters])
+        voters = [voter._replace(keyed=voter.keyed.split(parts)) for voter in voters]
+        distinct = list({tuple(voter.keyed.keys) for voter in voters})
+        central = dict(zip(distinct, centrality(distinct), strict=True))
+        voters.sort(key=lambda v: (v.rank, -central[tuple(v.keyed.keys)], v.keyed.keys))
+
+        numbers = [voter.text.numbers[voter.keyed.phrase] for voter in voters]
+        rows = [
+            KeySequence(
+                vocabulary.numbers(voter.keyed.keys),
+                own[:, [BEGIN, END]] + own[:, [SLACK]] * [-1, 1],
+            )
+            for voter, own in zip(voters, numbers, strict=True)
+        ]
+        key = align(rows, vocabulary)
+        share, confidence = np.zeros(key.shape, np.float32), np.full(key.shape, np.nan, np.float32)
+        for row, own in enumerate(numbers):
+            if len(own):  # a gap has the share of the key before it
+                share[row] = own[np.maximum(np.cumsum(key[row] > 0) - 1, 0), SHARE]
+                confidence[row, key[row] > 0] = own[:, CONFIDENCE]
+        systems = np.array([voter.system for voter in voters])
+        own_choices = [row for row, voter in enumerate(voters) if not voter.rank]
+        for row in own_choices:
+            rows = systems == systems[row]
+            share[rows] /= share[rows].sum(0)
+            could_skip = key.shape[1] - len(numbers[row]) >= _LONG_GAP
+            if could_skip and (skipped := _skipped(key[row], key[own_choices])).any():
+                share[rows] *= ~skipped
+                absences.append((voters[row].system, "skips a long stretch of"))
+        return cls(passage, voters, key, share, confidence, absences, parts)
+
+    def faced(self, reference: Keyed, votes: Floats, vocabulary: KeyIndex) -> Ints:
+        """The key of a reference that belongs in each slot, or 0."""
+        own = vocabulary.numbers(reference.split(self.compounds).keys)
+        spans = np.full((max(len(own), self.key.shape[1]), 2), np.nan)
+        slots = places(self.key, votes, spans, KeySequence(own, spans), vocabulary)
+        faced = np.zeros_like(self.key[0])
+        faced[slots[slots >= 0]] = own[slots >= 0]
+        return faced
+
+
+def _voters(
+    passage: Passage, texts: Sequence[list[SystemText]], read: KeyReader
+) -> tuple[list[Voter], list[tuple[int, str]]]:
+    keyed = [[read(text.labels) for text in own] for own in texts]
+    firsts = {system: own[0].keys for system, own in enumerate(keyed) if own and own[0].keys}
+    voters: list[Voter] = []
+    given_up: list[Voter] = []
+    absences = []
+    for system, own in enumerate(texts):
+        if system not in firsts:
+            absences.append((system, "is empty in" if passage.segments[system] else "lacks"))
+            continue
+        others = [keys for other, keys in firsts.items() if other != system]
+        kept = [
+            _without_loops(Voter(system, rank, *both), others, read)
+            for rank, both in enumerate(zip(own, keyed[system], strict=True))
+        ]
+        looped = 1 - len(kept[0].keyed.keys) / len(firsts[system])
+        if looped > 0:
+            absences.append((system, "loops in"))
+        (given_up if looped > _LOOPED_SHARE else voters).extend(kept)
+    return voters or given_up, absences
+
+
+def _without_loops(voter: Voter, others: Sequence[list[str]], read: KeyReader) -> Voter:
+    """What most other systems repeat too was really said."""
+    keys, phrase = voter.keyed
+    if not others or len(keys) - len(set(keys)) < _LOOP_KEYS // 2:
+        return voter
+    if not (repeats := list(_repeats(keys))):
+        return voter
+    counts = [Counter(zip(own, own[1:], own[2:], strict=False)) for own in others]
+    kept = np.ones(len(voter.text.labels), bool)
+    for start, end, period in repeats:
+        turns, opening = (end - start) / period, (keys[start], keys[start + 1], keys[start + 2])
+        if 2 * sum(2 * own[opening] >= turns for own in counts) <= len(others):
+            kept[phrase[start] : phrase[end] if end < len(keys) else None] = False
+    labels = [label for label, is_kept in zip(voter.text.labels, kept, strict=True) if is_kept]
+    return voter._replace(text=SystemText(labels, voter.text.numbers[kept]), keyed=read(labels))
+
+
+def _repeats(keys: list[str]) -> Iterator[tuple[int, int, int]]:
+    """(start, end, length of the phrase) of all the turns of each loop but its first."""
+    last: dict[tuple[str, ...], int] = {}
+    periods = []
+    for place, three in enumerate(zip(keys, keys[1:], keys[2:], strict=False)):
+        periods.append(place - last.get(three, place))
+        last[three] = place
+    end = 0
+    for place, period in enumerate(periods):
+        if place >= end and 0 < period <= _LONGEST_PHRASE:
+            stop = place
+            while stop < len(keys) and keys[stop] == keys[stop - period]:
+                stop += 1
+            if stop - place + period >= max(_LOOP_TURNS * period, _LOOP_KEYS):
+                yield place, (end := stop), period
+
+
+def _skipped(own: Ints, everyone: Ints) -> Bools:
+    """The long gaps of one row in which at least half of the rows go on."""
+    is_spoken = 2 * (everyone > 0).sum(0) >= len(everyone)
+    gap = np.cumsum(own > 0)
+    return (own == 0) & (np.bincount(gap, is_spoken & (own == 0))[gap] >= _LONG_GAP)

@@ -1,0 +1,161 @@
+"""Writes the chosen words as one text, in the first system's case, punctuation and spacing."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from itertools import chain, pairwise
+from typing import NamedTuple
+
+from lmspn.text.words import is_mark, keys_of
+from rescoring.rover.keys import has_digit
+from rescoring.rover.texts import JOINS, SystemText
+
+_HABIT = 0.003  # a text has capitals, or punctuation, if this share of its labels does
+_SENTENCE_END = re.compile("[.?!\u3002\uff01\uff1f\u061f\u0964]")
+
+
+class Style(NamedTuple):
+    case: str  # "lower", "upper" or "mixed"
+    has_marks: bool
+    has_digits: bool
+    spells_numbers: bool
+    is_unspaced: bool  # in some places, at least
+
+    @classmethod
+    def of(cls, texts: Sequence[SystemText], number_words: set[str]) -> "Style":
+        counts = Counter(chain.from_iterable(text.labels for text in texts))
+        cased = {label: n for label, n in counts.items() if label.lower() != label.upper()}
+        lower = sum(n for label, n in cased.items() if label.islower())
+        upper = sum(n for label, n in cased.items() if label.isupper())
+        most = (1 - _HABIT) * sum(cased.values())
+        marked = sum(n for label, n in counts.items() if marks(label)[1] != label)
+        has_digits = any(map(has_digit, counts))
+        return cls(
+            "lower" if lower > most else "upper" if upper > max(most, 1) else "mixed",
+            marked > _HABIT * counts.total(),
+            has_digits,
+            not has_digits and any(key in number_words for own in counts for key in keys_of(own)),
+            any(text.numbers[:, JOINS].any() for text in texts),
+        )
+
+    @property
+    def is_bare(self) -> bool:
+        return self.case != "mixed" and not self.has_marks
+
+
+@lru_cache(maxsize=1 << 16)
+def marks(label: str) -> tuple[str, str, str]:
+    """(the marks before a word, the word, those after it). 'em, th-, -5 and .5 keep theirs."""
+    inside = [n for n, character in enumerate(label) if not is_mark(character) and character != " "]
+    start, end = (inside[0], inside[-1] + 1) if inside else (0, len(label))
+    start -= start == 1 and (label[0] in "'-" or (label[0] == "." and label[1].isdigit()))
+    end += label.startswith(("'", "\u2019", "-"), end) and not label.startswith("--", end)
+    return label[:start], label[start:end], label[end:]
+
+
+@lru_cache(maxsize=1 << 16)
+def ends_sentence(label: str) -> bool:
+    return bool(_SENTENCE_END.search(marks(label)[2]))
+
+
+def usual_forms(texts: Iterable[SystemText]) -> dict[str, str]:
+    """Each word's commonest case within a sentence, by its lower case."""
+    counts = Counter(
+        label
+        for text in texts
+        for before, label in pairwise(text.labels)
+        if not ends_sentence(before)
+    )
+    forms: Counter[str] = Counter()
+    for label, count in counts.items():
+        forms[marks(label)[1]] += count
+    return {form.lower(): form for form, _ in reversed(forms.most_common())}
+
+
+class Phrase(NamedTuple):
+    """Some labels of a text."""
+
+    labels: Sequence[str]
+    start: int
+    end: int
+
+    @property
+    def opens_sentence(self) -> bool:
+        return not self.start or ends_sentence(self.labels[self.start - 1])
+
+
+class Surroundings(NamedTuple):
+    """What surrounds the words of one region."""
+
+    before: str = ""
+    after: str = ""
+    starts_sentence: bool = False
+    is_name: bool = False
+
+    def fits(self, phrase: Phrase) -> bool:
+        labels, start, end = phrase
+        return (
+            marks(labels[start])[0] == self.before
+            and marks(labels[end - 1])[2] == self.after
+            and (phrase.opens_sentence and not labels[start][0].islower()) == self.starts_sentence
+        )
+
+
+def surroundings_of(phrases: Sequence[Phrase], after: str, starts_sentence: bool) -> Surroundings:
+    for phrase in phrases:
+        if phrase.end > phrase.start:
+            before, word, _ = marks(phrase.labels[phrase.start])
+            is_name = len(word) > 1 and word.istitle() and not phrase.opens_sentence
+            return Surroundings(before, after, starts_sentence, is_name)
+    return Surroundings("", after, starts_sentence)
+
+
+def between(left: Sequence[Phrase], right: Sequence[Phrase]) -> tuple[str, bool]:
+    """(the marks between two chosen words, whether the second starts a sentence).
+
+    Each side has the pieces of the systems that punctuate, in their order. The first that has
+    words on both sides decides, and a sentence's end among words that it loses is kept.
+    """
+    guide = None
+    for one, other in zip(left, right, strict=True):
+        if one.end > one.start and (other.end > other.start or not guide):
+            guide = one, other.start
+            if other.end > other.start:
+                break
+    if not guide:
+        return "", False
+    (labels, _, end), following = guide
+    last = end - 1
+    if following > end:
+        last = next((n for n in range(last, following) if ends_sentence(labels[n])), last)
+    is_last = ends_sentence(labels[last])
+    if is_last and last + 1 < len(labels):
+        is_last = not labels[last + 1][0].islower()  # as after an abbreviation
+    return marks(labels[last])[2], is_last
+
+
+def dress(
+    phrase: Phrase, own: Style, style: Style, surroundings: Surroundings, forms: Mapping[str, str]
+) -> list[str]:
+    """Labels that were written in one style, in another."""
+    labels = phrase.labels[phrase.start : phrase.end]
+    parts = [list(marks(label)) for label in labels]
+    if style.case != "mixed":
+        recase = str.lower if style.case == "lower" else str.upper
+        for part in parts:
+            part[1] = recase(part[1]) if own.case != style.case else part[1]
+    else:
+        unsure = len(parts) if own.case != "mixed" else phrase.opens_sentence and own.has_marks
+        for part in parts[:unsure]:
+            word = part[1]
+            if own.case != "mixed" or word[1:] == word[1:].lower():
+                part[1] = forms.get(
+                    word.lower(), word.capitalize() if surroundings.is_name else word.lower()
+                )
+        if surroundings.starts_sentence and parts[0][1].islower():
+            parts[0][1] = parts[0][1][:1].upper() + parts[0][1][1:]
+    if not style.has_marks:
+        return [word for _, word, _ in parts]
+    parts[0][0], parts[-1][2] = surroundings.before, surroundings.after
+    return list(map("".join, parts))

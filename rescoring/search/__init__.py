@@ -1,0 +1,1 @@
+"""Algorithms on graphs and word lists: lattice expansion, MBR decoding, near spellings."""

@@ -1,1 +1,0 @@
-"""The scores that a ranking can weigh: one module for each kind."""
