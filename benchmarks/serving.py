@@ -11,8 +11,8 @@ import kenlm
 import lmspn
 import rescoring
 from benchmarks.common import heading, repeats_option, row
+from rescoring.data.recordings import recording_in_id
 from rescoring.data.utterance import NBest
-from rescoring.engine.context import recording_in_id
 
 _LISTS = 300  # through rank()
 

@@ -10,7 +10,7 @@ import click
 import lmspn
 import rescoring
 from lmspn.cli.common import Command
-from rescoring.decoders.decoder import Decoder
+from rescoring import Decoder
 
 
 @click.command(cls=Command)

@@ -4,24 +4,23 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rescoring.api.inputs import Decoder, combine
     from rescoring.api.rescorer import Rescorer
     from rescoring.api.tuner import tune
     from rescoring.data.results import Hypothesis
-    from rescoring.decoders.decoder import Decoder
-    from rescoring.engine.weights import Weights
+    from rescoring.data.weights import Weights
     from rescoring.evaluation.measuring import wer
     from rescoring.formats.inputs import read
-    from rescoring.rover.combination import combine
 
 __all__ = ["Decoder", "Hypothesis", "Rescorer", "Weights", "combine", "read", "tune", "wer"]
 
 # Imported on first use, so that each command starts with only what it needs.
 _MODULES = {
-    "Decoder": "decoders.decoder",
+    "Decoder": "api.inputs",
     "Hypothesis": "data.results",
     "Rescorer": "api.rescorer",
-    "Weights": "engine.weights",
-    "combine": "rover.combination",
+    "Weights": "data.weights",
+    "combine": "api.inputs",
     "read": "formats.inputs",
     "tune": "api.tuner",
     "wer": "evaluation.measuring",

@@ -10,15 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel, state_after
 from lmspn.text.sentences import END
 from lmspn.text.words import keys_of
 from rescoring.api.rescorer import Rescorer
 from rescoring.api.weights_file import AnyWeights, WeightsFile
-from rescoring.data.scores import WeightVector
 from rescoring.data.utterance import FirstPass, Source
+from rescoring.data.weights import WeightVector
 from rescoring.features.words import WordFeature
-from rescoring.glossary.boost import Boost, Phrases
+from rescoring.glossary.boost import PhraseCounter
+from rescoring.glossary.entries import AnyGlossary
 from rescoring.search.expansion import MERGE_WORDS
 
 try:
@@ -46,7 +48,7 @@ def build_decoder(
     *,
     alpha: float | None = None,
     beta: float | None = None,
-    boost: Phrases | None = None,
+    boost: AnyGlossary | None = None,
 ) -> BeamSearchDecoderCTC:
     """As pyctcdecode's build_ctcdecoder. Each word adds alpha * ln P(word) + beta.
 
@@ -61,28 +63,29 @@ def build_decoder(
     held = replace(stored.weights, terms=terms)
     stored = replace(stored, weights=held, models=models, files=files, is_automatic=False)
     rescorer = Rescorer(model, stored, boost=boost)
-    ranking = rescorer.weighing.ranking(Source(FirstPass.TOTAL))
-    is_tuned = weights and not (rescorer.is_automatic or held.keep_first_pass)
-    own = (ranking.lm_scale, -ranking.lm_scale * ranking.word_penalty) if is_tuned else (0.5, 1.5)
+    vector = rescorer.engine.weights_for(Source(FirstPass.TOTAL))
+    is_tuned = weights and not (rescorer.stored.is_automatic or held.keep_first_pass)
+    own = (vector.lm_scale, vector.lm_scale * vector["n_words"]) if is_tuned else (0.5, 1.5)
     scales = (own[0] if alpha is None else alpha, own[1] if beta is None else beta)
     alphabet = Alphabet.build_alphabet(list(labels))
-    return BeamSearchDecoderCTC(alphabet, _DecoderModel(rescorer, ranking, *scales))
+    return BeamSearchDecoderCTC(alphabet, _DecoderModel(rescorer, vector, *scales))
 
 
 class _DecoderModel(AbstractLanguageModel):
     """A state is plain text, so it can cross between processes."""
 
-    def __init__(
-        self, rescorer: Rescorer, ranking: WeightVector, alpha: float, beta: float
-    ) -> None:
-        self._mixture, boost = rescorer.mixture, rescorer.terms.get("boost")
-        self._counter = boost.counter if isinstance(boost, Boost) else None
-        self._boost = ranking.lm_scale * ranking.weight("boost")  # in nats, whatever alpha is
-        weights = dict(ranking.extra) | {"n_oov": -ranking.oov_penalty}
+    def __init__(self, rescorer: Rescorer, vector: WeightVector, alpha: float, beta: float) -> None:
+        features = rescorer.engine.features
+        self._mixture, self._counter = features.mixture, None
+        if rescorer.glossaries and "boost" in features:
+            if not (glossary := rescorer.glossaries.of("")):
+                raise LmspnError("a decoder knows no ids. Give it one glossary for all speech.")
+            self._counter = PhraseCounter(glossary)
+        self._boost = vector.lm_scale * vector["boost"]  # in nats, whatever alpha is
         self._word_terms = [
-            (weights[name], term)
-            for name, term in rescorer.terms.items()
-            if isinstance(term, WordFeature) and weights.get(name)
+            (vector[name], feature)
+            for name, feature in features.items()
+            if isinstance(feature, WordFeature) and vector[name]
         ]
         words = self._mixture.model.words() if self._mixture else ()
         self._words = sorted({word.casefold() for word in words})

@@ -10,7 +10,7 @@ from lmspn.errors import LmspnError
 from lmspn.loading import with_spn_weight
 from lmspn.mixture import Mixture
 from rescoring.api.weights_file import WeightsFile
-from rescoring.engine.weights import Weights
+from rescoring.data.weights import Weights
 from rescoring.features.feature import Feature
 from rescoring.features.model import ModelFeature
 
@@ -55,7 +55,6 @@ def matched(
         def distance(name: str, old: str) -> float:
             if old not in stored.models:
                 return np.inf
-            # Version 2 has one score, that of its probe.
             texts = [*probe, *_STOCK][: len(stored.models[old])]
             pairs = zip(found[name], stored.models[old], strict=False)
             return sum(abs(a - b) for a, b in pairs) / sum(len(x.split()) + 1 for x in texts)

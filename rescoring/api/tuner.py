@@ -7,7 +7,6 @@ from typing import Any, cast
 
 import numpy as np
 
-from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
@@ -17,22 +16,21 @@ from rescoring.api.fingerprints import fingerprints
 from rescoring.api.rescorer import Rescorer
 from rescoring.api.weights_file import WeightsFile
 from rescoring.corrections.fit import learn_corrections
+from rescoring.data.recordings import RecordingOf
 from rescoring.data.results import Rescored
-from rescoring.data.scores import WeightVector
 from rescoring.data.utterance import FirstPass
-from rescoring.engine.context import RecordingOf
-from rescoring.engine.weights import Weights
+from rescoring.data.weights import Weights, WeightVector
 from rescoring.evaluation.references import References
 from rescoring.features.feature import Scope
 from rescoring.features.sentences import Remembered
 from rescoring.formats.inputs import Utterances, utterances_of
-from rescoring.rover.combination import combine as combined
+from rescoring.rover.combination import vote
 from rescoring.rover.fit import learn_combination
 from rescoring.tuning.dev_set import DevSet, fingerprint
 from rescoring.tuning.search import Outcome, search
 
 # With corrections, a gain on the first pass must be this many times as sure.
-_CAUTION, _CAUTION_IF_FEW, _FEW = 2.0, 3.0, 200
+_STRICTNESS, _STRICTNESS_IF_FEW, _FEW = 2.0, 3.0, 200
 
 log = logging.getLogger(__name__)
 
@@ -61,7 +59,7 @@ def tune(
         given = cast(Sequence[Utterances], utterances)
         systems = [list(own) if isinstance(own, Iterator) else own for own in given]  # read twice
         stored = replace(stored, combination=learn_combination(systems, texts))
-        utterances = combined(*systems, weights=stored.combination)
+        utterances = vote(systems, stored.combination)
     heard = list(texts.matched(utterances_of(cast(Utterances, utterances))))
     dev = DevSet(heard, texts, recording_of, bool(recording_of))
     return tune_rescorer(dev, Rescorer(model, stored, **options), corrections=corrections).content()
@@ -76,47 +74,46 @@ def tune_rescorer(
             "--corrections needs lists. Write the lattices' best paths as lists first, with "
             "lmspn-rescore --output-format nbest."
         )
-    fixed, spn_weight, base = rescorer.weights, rescorer.stored.spn_weight, rescorer.base
-    combination = rescorer.stored.combination
-    if rescorer.replaces_graph_cost(dev.source):
+    stored, settings = rescorer.stored, rescorer.engine.settings
+    settings = rescorer.settings_for(WeightsFile(settings.weights))
+    if rescorer.engine.replaces_graph_cost(dev.source):
         log.info("no --old-lm to subtract, so old_lm_weight is the graph cost's share")
+    spn_weight, base = stored.spn_weight, settings.model
     base = base and Mixture(base.models, _shares(dev, base, spn_weight, tune_spn_weight))
     if base and tune_spn_weight:
         spn_weight = round(sum(w for name, w in base.shares.items() if name.startswith("spn")), 6)
-    terms = {
-        name: Remembered(term) if term.is_model and term.scope is Scope.SENTENCE else term
-        for name, term in rescorer.given.items()
-        if name != "boost"
+    features = {
+        name: Remembered(f) if f.is_model and f.scope is Scope.SENTENCE else f
+        for name, f in settings.user_features.items()
     }
-    rescorer = rescorer.but(
-        model=base, weights=WeightsFile(fixed), terms=terms, shows_all_terms=True
+    settings = replace(
+        settings, model=base, user_features=features, scores_all=True, keeps_lattices=True
     )
 
     def score(weights: Weights) -> Iterator[Rescored]:
-        return dev.rescore(rescorer.but(weights=WeightsFile(weights)), dev.utterances)
+        return dev.rescore(replace(settings, weights=weights), dev.utterances)
 
-    is_linear = not (
-        dev.has_lattices or rescorer.proposers or (dev.in_context and rescorer.carriers)
-    )
-    outcome = search(dev, score, rescorer, fixed, fits=1 if is_linear else None)
+    carries = dev.in_context and rescorer.engine.features.carriers
+    is_linear = not (dev.has_lattices or settings.plugins or carries)
+    outcome = search(dev, settings, score, fits=1 if is_linear else None)
     corrector = None
     if corrections and dev.folds:
-        corrector, outcome = learn_corrections(dev, rescorer, fixed, outcome)
+        corrector, outcome = learn_corrections(dev, settings, outcome)
     helps = _judge(dev, outcome, corrections)
     # A glossary that was tried is named, so that keeping the first pass holds for it too.
-    kept = Weights(keep_first_pass=True, terms={"boost": 0.0} if "boost" in rescorer.given else {})
+    kept = Weights(keep_first_pass=True, terms={"boost": 0.0} if rescorer.glossaries else {})
     return WeightsFile(
         outcome.weights if helps else kept,
         spn_weight=spn_weight,
-        needs_old_lm=helps and rescorer.old_lm is not None,
+        needs_old_lm=helps and settings.old_lm is not None,
         tuned_on=fingerprint(dev.references),
         first_pass=dev.source.first_pass.name,
         probe=dev.probe(),
-        models=fingerprints(base, rescorer.given, dev.probe()),
+        models=fingerprints(base, features, dev.probe()),
         shares=base.shares if base and len(base.models) > 1 else {},
         corrections=corrector if helps else None,
         in_context=helps and dev.in_context and dev.names_own_recordings,
-        combination=combination,
+        combination=stored.combination,
     )
 
 
@@ -133,36 +130,26 @@ def _shares(
     return shares
 
 
-def _out_of_fold(outcome: Outcome) -> Floats:
-    assert outcome.selection.trial
-    return outcome.selection.trial.errors
-
-
-def _cross_validated(outcome: Outcome) -> str:
-    assert outcome.selection.trial
-    return str(outcome.pool.score(outcome.table, outcome.selection.trial.rows))
-
-
-def _judge(dev: DevSet, outcome: Outcome, cautious: bool) -> bool:
+def _judge(dev: DevSet, outcome: Outcome, is_strict: bool) -> bool:
     """Says what tuning found, and whether that beats the first pass."""
     tally, selection = outcome.tally, outcome.selection
     first_pass = tally.first_pass.sum
     helps = tally.rescored.sum.total < first_pass.total
     if dev.folds is None:
         log.warning("too few utterances to cross-validate, so no built-in term gets a weight")
-        helps &= not cautious
+        helps &= not is_strict
     else:
-        errors = _out_of_fold(outcome)
+        errors = outcome.trial.errors
         gains = np.array([e.total for e in tally.first_pass.utterances]) - errors
-        caution = _CAUTION_IF_FEW if len(gains) < _FEW else _CAUTION
-        helps &= dev.folds.is_sure(gains, caution if cautious else 1.0)
+        strictness = _STRICTNESS_IF_FEW if len(gains) < _FEW else _STRICTNESS
+        helps &= dev.folds.is_sure(gains, strictness if is_strict else 1.0)
         for name, other in selection.without.items():
             change = 100 * (errors - other.errors).sum() / max(first_pass.words, 1)
             log.info("term %s: %+.2f %s out of fold", name, change, dev.references.rate_name)
         for name in selection.dropped:
             log.info("term %s: no sure gain out of fold, so it is not tuned", name)
     if helps:
-        log.info("weights: %s", WeightVector(0.0).with_weights(outcome.weights.given()))
+        log.info("weights: %s", WeightVector.of_flags(outcome.weights.given()))
     elif dev.source.first_pass is FirstPass.VOTES:
         log.info("only the systems' weights surely help; the first pass below is their vote")
         tally.rescored = tally.first_pass
@@ -171,5 +158,5 @@ def _judge(dev: DevSet, outcome: Outcome, cautious: bool) -> bool:
         tally.rescored = tally.first_pass
     tally.report(on_tuning_data=True)
     if dev.folds:
-        log.info("cross-validated  %s", _cross_validated(outcome))
+        log.info("cross-validated  %s", outcome.cross_validated)
     return helps

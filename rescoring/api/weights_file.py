@@ -1,7 +1,7 @@
 """weights.json: tuned weights, and what they were tuned with."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -9,21 +9,28 @@ from typing import Any
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
 from rescoring.api.files import Files
+from rescoring.api.migrate import FORMAT_VERSION, migrate
 from rescoring.corrections.corrector import Corrector
-from rescoring.data.scores import FORMULA_WEIGHTS
 from rescoring.data.utterance import FirstPass
-from rescoring.data.votes import Combination
-from rescoring.engine.weights import Weights, check_weight
-
-FORMAT_VERSION = 3
+from rescoring.data.weights import FLAG_WEIGHTS, MAX_WEIGHT, Weights, check_weight
+from rescoring.rover.combination import Combination
 
 _FORMAT = "lmspn weights"
+# Beside those of Weights. These are stored as they are, and each has a test of its value.
+_PLAIN_KEYS: dict[str, Callable[[Any], object]] = {
+    "spn_weight": lambda x: x is None or check_weight("spn_weight", x) >= 0,
+    "needs_old_lm": lambda x: isinstance(x, bool),
+    "tuned_on": lambda x: isinstance(x, str | None),
+    "first_pass": lambda x: x in (None, *FirstPass.__members__),
+    "probe": lambda x: x is None or (isinstance(x, list) and all(isinstance(t, str) for t in x)),
+    "models": lambda x: isinstance(x, dict) and all(s and _are_numbers(s) for s in x.values()),
+    "shares": lambda x: isinstance(x, dict) and _are_numbers(list(x.values())),
+    "in_context": lambda x: isinstance(x, bool),
+}
 
 
 @dataclass(frozen=True)
 class WeightsFile:
-    """Version 1 lacks the fields from `first_pass` on, and version 2 those from `in_context` on."""
-
     weights: Weights = field(default_factory=Weights)
     is_automatic: bool = False  # never so in a file
     spn_weight: float | None = None
@@ -40,11 +47,15 @@ class WeightsFile:
 
     def content(self, folder: Path = Path()) -> dict[str, Any]:
         """For a file in `folder`."""
-        own = {f.name: getattr(self, f.name) for f in fields(self)[2:]}
-        own["corrections"] = self.corrections and self.corrections.content()
-        own["combination"] = self.combination and asdict(self.combination)
-        own["files"] = self.files.content(folder)
-        return {"format": _FORMAT, "version": FORMAT_VERSION, **asdict(self.weights), **own}
+        return {
+            "format": _FORMAT,
+            "version": FORMAT_VERSION,
+            **asdict(self.weights),
+            **{key: getattr(self, key) for key in _PLAIN_KEYS},
+            "corrections": self.corrections and self.corrections.content(),
+            "combination": self.combination and asdict(self.combination),
+            "files": self.files.content(folder),
+        }
 
     def to_json(self, folder: Path) -> str:
         """One key a line, as the corrections are long."""
@@ -55,7 +66,7 @@ class WeightsFile:
     def overridden(self, weights: Weights, spn_weight: float | None, files: Files) -> "WeightsFile":
         return replace(
             self,
-            weights=self.weights.with_weights(weights.given()),
+            weights=self.weights.updated(weights.given()),
             is_automatic=self.is_automatic and weights.lm_scale is None,
             spn_weight=self.spn_weight if spn_weight is None else spn_weight,
             files=self.files.overridden(files),
@@ -84,48 +95,26 @@ class WeightsFile:
     def _parse(cls, content: Any, folder: Path) -> "WeightsFile":
         if not isinstance(content, Mapping) or content.get("format", _FORMAT) != _FORMAT:
             raise LmspnError("not a weights file. Give what lmspn-tune wrote.")
-        if (version := content.get("version", 1)) not in range(1, FORMAT_VERSION + 1):
+        rest = migrate(dict(content))
+        weights = Weights(**{f.name: rest.pop(f.name) for f in fields(Weights) if f.name in rest})
+        plain = {key: rest.pop(key) for key in _PLAIN_KEYS if key in rest}
+        if unknown := rest.keys() - {"format", "version", "corrections", "combination", "files"}:
             raise LmspnError(
-                f"format version {version} is newer than this release's. Upgrade lmspn."
-            )
-        own, weights = (
-            {f.name: content[f.name] for f in group if f.name in content}
-            for group in (fields(cls)[2:], fields(Weights))
-        )
-        if unknown := content.keys() - {"format", "version", *own, *weights}:
-            raise LmspnError(
-                f"unknown key {min(unknown)!r}. The weights are {', '.join(FORMULA_WEIGHTS)}, "
+                f"unknown key {min(unknown)!r}. The weights are {', '.join(FLAG_WEIGHTS)}, "
                 "spn_weight, and others under `terms`."
             )
-        if isinstance(own.get("probe"), str) and isinstance(own.get("models"), dict):  # version 2
-            own["probe"], own["models"] = [own["probe"]], {n: [x] for n, x in own["models"].items()}
-        own["files"] = Files.parse(own.get("files", {}), folder)
-        for name, parse in (("corrections", Corrector.of), ("combination", _combination)):
-            own[name] = parse(own[name]) if own.get(name) else None
-        result = cls(Weights(**weights), **own)
-        result._check_types()
-        return result
-
-    def _check_types(self) -> None:
-        if {*map(type, (self.needs_old_lm, self.in_context, self.weights.keep_first_pass))} != {
-            bool
-        }:
-            raise LmspnError("needs_old_lm, in_context and keep_first_pass must be true or false.")
-        if self.spn_weight is not None:
-            check_weight("spn_weight", self.spn_weight)
-        probe = self.probe or []
-        for name, is_sound in {
-            "first_pass": self.first_pass in (None, *FirstPass.__members__),
-            "probe": isinstance(probe, list) and all(isinstance(x, str) for x in probe),
-            "models": isinstance(self.models, dict)
-            and all(isinstance(x, list) and x for x in self.models.values()),
-            "shares": isinstance(self.shares, dict),
-        }.items():
-            if not is_sound:
-                raise LmspnError(f"`{name}` is damaged. Run lmspn-tune again.")
-        for name, values in [*self.models.items(), ("shares", self.shares.values())]:
-            for value in values:
-                check_weight(name, value)
+        if not isinstance(weights.keep_first_pass, bool):
+            raise LmspnError("keep_first_pass must be true or false.")
+        for key, value in plain.items():
+            if not _PLAIN_KEYS[key](value):
+                raise LmspnError(f"`{key}` is damaged. Run lmspn-tune again.")
+        return cls(
+            weights,
+            **plain,
+            corrections=Corrector.of(rest["corrections"]) if rest.get("corrections") else None,
+            combination=Combination.of(rest["combination"]) if rest.get("combination") else None,
+            files=Files.parse(rest.get("files", {}), folder),
+        )
 
     def check_old_lm(self, old_lm: object, has_model: bool) -> None:
         if self.weights.keep_first_pass:
@@ -141,14 +130,10 @@ class WeightsFile:
             )
 
 
-def _combination(content: Any) -> Combination:
-    try:
-        weights = {
-            name: check_weight("a system's weight", x) for name, x in content["weights"].items()
-        }
-        return Combination(weights, check_weight("drop_price", content["drop_price"]))
-    except (AttributeError, KeyError, TypeError):
-        raise LmspnError("`combination` is damaged. Run lmspn-tune again.") from None
+def _are_numbers(values: Any) -> bool:
+    return isinstance(values, list) and all(
+        isinstance(x, int | float) and abs(x) <= MAX_WEIGHT for x in values
+    )
 
 
 AnyWeights = Weights | WeightsFile | Mapping[str, Any] | PathLike | None

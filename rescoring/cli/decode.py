@@ -4,6 +4,7 @@ import click
 
 from lmspn.cli.common import INPUT, MODEL, Command
 from lmspn.files import write_atomically
+from rescoring.api.inputs import Decoder
 from rescoring.decoders import decoder
 from rescoring.formats.json.writing import place_fields, word_fields
 
@@ -32,7 +33,7 @@ def main(
     device: str,
 ) -> None:
     """Transcribe AUDIO, files or folders, to n-best lists in JSON Lines, with Whisper."""
-    decoded = decoder.Decoder(model, language, device, nbest, boost).decode(paths, skips_bad=True)
+    decoded = Decoder(model, language, device, nbest, boost).decode(paths, skips_bad=True)
     with write_atomically(output) as file:
         for utterance, own_language in decoded:
             pairs = zip(utterance.hypotheses, utterance.acoustic.tolist(), strict=True)

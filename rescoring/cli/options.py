@@ -8,27 +8,25 @@ from typing import Any
 
 import click
 
-import rescoring
 from lmspn.cli.common import INPUT, MODEL, MODELS, Number, Section, options
 from lmspn.cli.models import model_options
 from lmspn.errors import LmspnError
 from rescoring.api.files import Files
+from rescoring.api.inputs import Decoder
 from rescoring.api.rescorer import Rescorer
+from rescoring.api.user_features import check_names
 from rescoring.api.weights_file import WeightsFile
-from rescoring.data.scores import FORMULA_WEIGHTS
+from rescoring.data.recordings import RecordingOf, recording_in_id
 from rescoring.data.utterance import Utterance
-from rescoring.data.votes import Combination
+from rescoring.data.weights import FLAG_WEIGHTS, MAX_WEIGHT, Weights
 from rescoring.decoders.audio_files import holds_audio
 from rescoring.decoders.decoder import MODEL as ASR_MODEL
-from rescoring.decoders.decoder import Decoder
-from rescoring.engine.context import RecordingOf, recording_in_id
-from rescoring.engine.weights import MAX_WEIGHT, Weights
 from rescoring.evaluation.references import References
-from rescoring.features.table import check_names
 from rescoring.formats import inputs
 from rescoring.formats.fields import read_table
 from rescoring.formats.symbols import SymbolTable
 from rescoring.glossary.entries import Glossaries
+from rescoring.rover.combination import Combination, vote
 
 FAST_BEAM = 7.0
 
@@ -179,10 +177,10 @@ class Job(SimpleNamespace):
     @cached_property
     def stored(self) -> WeightsFile:
         """Any weights file, with the flags over it."""
-        weights = Weights(*(getattr(self, name) for name in FORMULA_WEIGHTS))
+        weights = Weights(*(getattr(self, name) for name in FLAG_WEIGHTS))
         files = Files(self.spn, self.kn5, self.old_lm, self.extra_lm, self.boost, self.column)
         stored = WeightsFile.of(self.weights)
-        return stored.overridden(weights.with_weights(self.weight), self.spn_weight, files)
+        return stored.overridden(weights.updated(self.weight), self.spn_weight, files)
 
     @cached_property
     def glossaries(self) -> Glossaries | None:
@@ -208,7 +206,7 @@ class Job(SimpleNamespace):
     def read(self, combination: Combination | None) -> Iterator[Utterance]:
         utterances: Iterator[Utterance]
         if self.combine:
-            utterances = iter(rescoring.combine(*self.paths, weights=combination, **self.reading))
+            utterances = iter(vote(self.paths, combination, **self.reading))
         else:
             utterances = inputs.read(*self.paths, **self.reading)
         if self.references:

@@ -12,9 +12,10 @@ from tqdm import tqdm
 
 from lmspn.cli.common import INPUT, Command, Section
 from lmspn.files import write_atomically
+from rescoring.api.migrate import old_fingerprint
 from rescoring.cli.options import INPUTS, WEIGHTS, Job, job_options
-from rescoring.data.utterance import Utterance, passage
-from rescoring.engine.context import recording
+from rescoring.data.recordings import passage_of, recording_for_context
+from rescoring.data.utterance import Utterance
 from rescoring.evaluation.tally import Tally
 from rescoring.formats import outputs
 from rescoring.report.page import Report
@@ -75,7 +76,7 @@ def main(**options: Any) -> None:
     tally = Tally(references) if references else None
     on_tuning_data = references is not None and stored.tuned_on in (
         fingerprint(references),
-        references.fingerprint(),  # up to version 2
+        old_fingerprint(references),
     )
     writing = outputs.writing(
         job.output,
@@ -87,7 +88,7 @@ def main(**options: Any) -> None:
     )
     with writing as out, write_atomically(job.report or os.devnull) as report_file:
         in_context = job.carry_context or stored.in_context
-        unit = partial(recording, job.recording_of) if in_context else passage
+        unit = partial(recording_for_context, job.recording_of) if in_context else passage_of
         utterances = job.started(out.checked(job.read(stored.combination)))
         utterances = _shard(utterances, job.shard, unit)
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale
@@ -103,9 +104,13 @@ def main(**options: Any) -> None:
             "The scores under single words are without the carried context.": in_context,
         }
         shown = [note for note, applies in notes.items() if applies]
-        page = Report(rescorer, tally, shown, stored.files.names) if job.report else None
+        page = (
+            Report(rescorer.engine.features.mixture, tally, shown, stored.files.names)
+            if job.report
+            else None
+        )
         is_silent = not log.isEnabledFor(logging.INFO) or None  # None: but on a terminal
-        results = run.results(utterances)
+        results = rescorer.results(run, utterances)
         for result in tqdm(results, unit=" utterances", disable=is_silent, leave=False, delay=2):
             id = tally.add(result, outputs.chosen_words(result, job.mbr)) if tally else None
             if page:
@@ -115,7 +120,7 @@ def main(**options: Any) -> None:
             tally.report_unmatched()
             tally.report(on_tuning_data)
         if page:
-            report_file.write(page.html(run.coverage.values()).encode())
+            report_file.write(page.html(run.coverage.by_model.values()).encode())
 
 
 def _shard(

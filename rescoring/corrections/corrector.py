@@ -15,20 +15,21 @@ from lmspn.mixture import Mixture
 from lmspn.text.rarity import UNLISTED
 from lmspn.text.words import Words, fold, plain
 from rescoring.corrections.edits import Edits, Example, certainty, padded
+from rescoring.corrections.features import FEATURES, SOURCES
 from rescoring.corrections.in_domain import InDomainScorer, lengths_of
 from rescoring.corrections.lexicon import Letters, Lexicon
 from rescoring.corrections.phrases import Ngrams, Phrases, kneser_ney, ngram_model
-from rescoring.data.truecasing import dressed
-from rescoring.data.utterance import NBest
-from rescoring.engine.widening import Proposer
-from rescoring.search.list_lattice import SOURCES, TERMS, Link, ListLattice
+from rescoring.data.truecasing import Case, Truecaser, case_of
+from rescoring.data.utterance import NBest, Utterance
+from rescoring.engine.settings import Plugin
+from rescoring.features.feature import Feature
+from rescoring.search.list_lattice import Link, ListLattice
 from rescoring.search.near_words import WordList
 
 _TABLES = ("alone", "after", "before")
 # Rarities: a word between these may well be a name, which no model expects.
 _COMMON, _SURELY_A_WORD = 10.0, 15.0
 _WELL_KNOWN = 12.0  # a word this common counts as if a model knew it
-_LEAST_UNTUNED = 2.0  # evidence, for corrections that were stored without their own threshold
 
 
 class _Respelling(NamedTuple):
@@ -43,17 +44,17 @@ _Respellings = Mapping[str, Sequence[_Respelling]]
 
 
 @dataclass(frozen=True)
-class Corrector(Proposer):
+class Corrector(Plugin):
     ngrams: Ngrams  # of the references, plain
     lengths: tuple[float, float]  # see `lengths_of`
     edits: Edits
     letters: Letters
     share: float = 0.5  # of the n-grams' model, in the mixture
-    least_evidence: float = _LEAST_UNTUNED  # that an utterance is like the dev set
+    least_evidence: float = 0.0  # that an utterance is like the dev set
     has_scores: bool | None = None  # whether the dev lists had; None if that is not known
     lexicon: Lexicon | None = field(default=None, compare=False)  # not stored
 
-    terms = MappingProxyType(dict.fromkeys(TERMS, 0.0))
+    sources = MappingProxyType(SOURCES)
 
     @classmethod
     def learn(
@@ -81,10 +82,6 @@ class Corrector(Proposer):
     @classmethod
     def of(cls, content: Any) -> "Corrector":
         try:
-            if "references" in content:  # version 2
-                phrases = Phrases(tuple(str.split(text)) for text in content["references"])
-                ngrams, lengths = phrases.ngrams(even_private=True), lengths_of(phrases.references)
-                content = {"ngrams": ngrams, "lengths": lengths, **content}
             kneser_ney(ngrams := _counts(content["ngrams"]))
             mean, spread = content["lengths"]
             alone, after, before = (
@@ -97,11 +94,11 @@ class Corrector(Proposer):
             return cls(
                 ngrams,
                 (_number(mean), _number(spread, 0.01)),
-                Edits(alone, after, before, frozenset(content.get("disputed", ()))),
+                Edits(alone, after, before, frozenset(content["disputed"])),
                 Letters(_counts(content["letters"])),
                 min(_number(content["share"]), 1.0),
-                _number(content.get("least_evidence", _LEAST_UNTUNED), -1e12),
-                {True: True, False: False, None: None}[content.get("has_scores")],
+                _number(content["least_evidence"], -1e12),
+                {True: True, False: False, None: None}[content["has_scores"]],
             )
         except (AttributeError, KeyError, TypeError, ValueError):
             raise LmspnError(
@@ -115,6 +112,14 @@ class Corrector(Proposer):
     def beside(self, base: Mixture | None) -> "Corrector":
         """Ready to respell in the words of the user's models, or else in its own."""
         return self if self.lexicon else replace(self, lexicon=Lexicon(base or self.model))
+
+    def features(self) -> Mapping[str, Feature]:
+        return FEATURES
+
+    def objection(self, utterance: Utterance) -> str | None:
+        return (
+            None if isinstance(utterance, NBest) else "these weights correct lists, not lattices."
+        )
 
     def mixed_with(self, base: Mixture | None) -> Mixture | None:
         if not self.share:
@@ -138,23 +143,25 @@ class Corrector(Proposer):
     def evidence(self, nbest: NBest) -> float:
         return self._likeness.evidence(nbest.hypotheses[0])
 
-    def is_like(self, nbest: NBest) -> bool:
+    def is_like(self, nbest: Utterance) -> bool:
         """Whether the weights that were tuned with these corrections suit an utterance."""
+        assert isinstance(nbest, NBest)
         # Weights for a recogniser's scores mean nothing for ranks, and the other way round.
         if {self.has_scores, is_scored(nbest)} == {True, False}:
             return False
         return self.evidence(nbest) >= self.least_evidence
 
     def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
-        has_edits, has_spellings = (
-            lattices[0].ranking.weight(SOURCES[source][0]) for source in ("edit", "spelling")
-        )
-        edits, lists = self.edits if has_edits else Edits(), [x.nbest for x in lattices]
-        near = self._respellings(lists, recordings) if has_spellings else [{}] * len(lists)
+        lists = [lattice.nbest for lattice in lattices]
+        edits = self.edits if lattices[0].is_on("edit") else Edits()
+        near: list[_Respellings] = [{}] * len(lists)
+        if lattices[0].is_on("spelling"):
+            near = self._respellings(lists, recordings)
         for lattice, respellings in zip(lattices, near, strict=True):
-            capitals = " ".join(lattice.nbest.hypotheses[0]).isupper()
+            is_upper = case_of(lattice.nbest.first_pass()) is Case.UPPER
+            truecaser = Truecaser(Case.UPPER if is_upper else Case.MIXED)
             for span, target, source, values in _offers(lattice, edits, respellings):
-                if (words := dressed(target, span.heard, capitals)) is not None:
+                if (words := truecaser.replacing(span.heard, target)) is not None:
                     lattice.offer(span, words, source, values)
 
     def _respellings(
@@ -193,7 +200,9 @@ class Corrector(Proposer):
 
 def is_scored(nbest: NBest) -> bool | None:
     """None for a list whose scores are all alike, which could be of either kind."""
-    return nbest.has_scores if nbest.own_scores.min() < nbest.own_scores.max() else None
+    return (
+        nbest.has_scores if nbest.first_pass_scores.min() < nbest.first_pass_scores.max() else None
+    )
 
 
 def _offers(

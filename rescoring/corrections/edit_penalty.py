@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints, starts_of
-from rescoring.data.scores import WeightVector
-from rescoring.search.list_lattice import CHANGED
+from rescoring.corrections.features import CHANGED
+from rescoring.data.weights import WeightVector
 from rescoring.tuning.search import Outcome
 from rescoring.tuning.validation import Folds
 
@@ -21,10 +21,10 @@ _OF_GAIN = 0.2  # nor may it cost more than this share
 def priced(outcome: Outcome, folds: Folds) -> Outcome:
     """With a price on each changed word, which spares correct transcripts and adds no errors."""
     table, selection = outcome.table, outcome.selection
-    firsts, changed = starts_of(table.counts), table.terms[CHANGED]
+    firsts, changed = starts_of(table.counts), table.scores[CHANGED]
 
-    def choices(ranking: WeightVector, judged: Bools) -> tuple[float, Ints]:
-        totals = np.where(selection.rows, ranking.total(table.terms), -np.inf)
+    def choices(weights: WeightVector, judged: Bools) -> tuple[float, Ints]:
+        totals = np.where(selection.rows, weights.total(table.scores), -np.inf)
         kept = np.maximum.reduceat(np.where(changed == 0, totals, -1e30), firsts)
         leads = (totals - np.repeat(kept, table.counts)) / np.maximum(changed, 1)
         leads = np.maximum.reduceat(leads, firsts)[judged & (table.errors[firsts] == 0)]
@@ -33,18 +33,19 @@ def priced(outcome: Outcome, folds: Folds) -> Outcome:
         errors = [table.errors[rows[judged]].sum() for _, rows in tried]
         return next(x for x, count in zip(tried, errors, strict=True) if count <= errors[-1])
 
-    if not (scale := selection.ranking.lm_scale):
+    if not (scale := selection.weights.lm_scale):
         return outcome
-    price, _ = choices(selection.ranking, np.ones(len(firsts), bool))
-    by_fold = [choices(own, folds.fold != n)[1] for n, own in enumerate(selection.fold_rankings)]
-    weights = outcome.weights.with_weights({CHANGED: float(f"{0 - price / scale:.4g}")})
+    price, _ = choices(selection.weights, np.ones(len(firsts), bool))
+    by_fold = [
+        choices(fitted, folds.fold != n)[1] for n, fitted in enumerate(selection.fold_weights)
+    ]
+    weights = outcome.weights.updated({CHANGED: float(f"{0 - price / scale:.4g}")})
     return _choosing(replace(outcome, weights=weights), np.choose(folds.fold, by_fold))
 
 
 def confined(outcome: Outcome, folds: Folds, evidence: Floats) -> tuple[float, Outcome]:
     """The most evidence of likeness that half the dev set has, and that costs it little."""
-    table, trial = outcome.table, outcome.selection.trial
-    assert trial
+    table, trial = outcome.table, outcome.trial
     firsts = starts_of(table.counts)
     gains = table.errors[firsts] - trial.errors
     median = np.floor(2 * np.median(evidence)) / 2
@@ -52,7 +53,9 @@ def confined(outcome: Outcome, folds: Folds, evidence: Floats) -> tuple[float, O
     tried = np.arange(min(most, median), floor, -0.5)
     allowed = min(cost * folds.standard_error(trial.errors), _OF_GAIN * gains.sum())
     least = float(next((x for x in tried if gains[evidence < x].sum() <= allowed), floor))
-    totals = outcome.selection.ranking.with_weights(outcome.weights.given()).total(table.terms)
+    totals = WeightVector.of_flags(
+        outcome.selection.weights.flags() | outcome.weights.given()
+    ).total(table.scores)
     rows = table.choices(np.where(outcome.selection.rows, totals, -np.inf))
     outcome.tally.rescored = outcome.pool.score(table, np.where(evidence >= least, rows, firsts))
     return least, _choosing(outcome, np.where(evidence >= least, trial.rows, firsts))
@@ -61,8 +64,9 @@ def confined(outcome: Outcome, folds: Folds, evidence: Floats) -> tuple[float, O
 def _choosing(outcome: Outcome, rows: Ints) -> Outcome:
     """As if these rows had been chosen out of fold."""
     selection, errors = outcome.selection, outcome.table.errors[rows]
-    assert selection.trial
-    shift = errors - selection.trial.errors  # so that each term is still credited with its own gain
+    shift = (
+        errors - outcome.trial.errors
+    )  # so that each feature is still credited with its own gain
     without = {name: replace(x, errors=x.errors + shift) for name, x in selection.without.items()}
-    trial = replace(selection.trial, rows=rows, errors=errors)
+    trial = replace(outcome.trial, rows=rows, errors=errors)
     return replace(outcome, selection=replace(selection, trial=trial, without=without))

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from itertools import accumulate, groupby, pairwise
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 from rapidfuzz.distance import Levenshtein
@@ -13,6 +13,7 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.text.sentences import BEGIN, END
 from lmspn.text.words import Words, plain
 from rescoring.corrections.phrases import Phrases
+from rescoring.data.timing import stretches
 
 _MAX_WORDS = 6  # on either side of an edit
 _LEAST_ODDS = -4.0  # ln; an edit below this is not offered
@@ -52,11 +53,9 @@ def certainty(phrase: str, texts: Sequence[str]) -> float:
 
 
 def _errors(words: Words, reference: Words) -> Iterator[Error]:
-    for is_equal, run in groupby(Levenshtein.opcodes(words, reference), lambda b: b.tag == "equal"):
-        blocks = list(run)
-        begin, end = blocks[0].src_start, blocks[-1].src_end
-        target = reference[blocks[0].dest_start : blocks[-1].dest_end]
-        if is_equal:
+    for is_same, was, now in stretches(words, reference):
+        begin, end, target = was.start, was.stop, reference[now]
+        if is_same:
             continue
         if begin < end:
             yield from _apart(words, begin, end, target)
@@ -159,11 +158,8 @@ class Edits:
         if phrase not in self.alone:
             return []
         total, targets = self.alone[phrase]
-        after, before = _in_context(left, phrase, right)
-        sides = [  # version 2 stored compounds whole
-            self.after.get(f"{left} {phrase}") or self.after.get(after),
-            self.before.get(f"{phrase} {right}") or self.before.get(before),
-        ]
+        after, before = in_context(left, phrase, right)
+        sides = self.after.get(after), self.before.get(before)
         contexts = [side for side in sides if side]
         offers = []
         for target in {*self._likely[phrase], *(t for _, own in contexts for t in own)}:
@@ -189,10 +185,10 @@ class Edits:
 def _keys(words: Words, begin: int, end: int) -> tuple[str, str, str]:
     phrase = " ".join(words[begin:end])
     left, right = words[begin - 1] if begin else END, words[end] if end < len(words) else END
-    return phrase, *_in_context(left, phrase, right)
+    return phrase, *in_context(left, phrase, right)
 
 
-def _in_context(left: str, phrase: str, right: str) -> tuple[str, str]:
+def in_context(left: str, phrase: str, right: str) -> tuple[str, str]:
     """Of a compound, only the nearest part counts, as that recurs more often."""
     left, right = left.rpartition("-")[2] or left, right.partition("-")[0] or right
     return f"{left} {phrase}", f"{phrase} {right}"

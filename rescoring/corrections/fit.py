@@ -10,16 +10,15 @@ import numpy as np
 
 from lmspn.mixture import Mixture, best_shares
 from lmspn.text.words import plain
-from rescoring.api.rescorer import Rescorer
-from rescoring.api.weights_file import WeightsFile
 from rescoring.corrections.corrector import Corrector, is_scored
 from rescoring.corrections.edit_penalty import confined, priced
 from rescoring.corrections.edits import Edits, examples_of
+from rescoring.corrections.features import CHANGED
 from rescoring.corrections.lexicon import Letters, Lexicon
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import NBest
-from rescoring.engine.weights import Weights
-from rescoring.search.list_lattice import CHANGED
+from rescoring.data.weights import Weights
+from rescoring.engine.settings import Settings
 from rescoring.tuning.dev_set import DevSet
 from rescoring.tuning.search import Outcome, search
 from rescoring.tuning.validation import FOLDS
@@ -38,14 +37,14 @@ log = logging.getLogger(__name__)
 
 
 def learn_corrections(
-    dev: DevSet, rescorer: Rescorer, fixed: Weights, plain_outcome: Outcome
+    dev: DevSet, settings: Settings, plain_outcome: Outcome
 ) -> tuple[Corrector, Outcome]:
     """Where corrections do not beat `plain_outcome`, they only keep its weights to like speech."""
     assert dev.folds
     lists, texts = cast(list[NBest], dev.known), [plain(text) for text in dev.texts]
     examples = [examples_of(x.hypotheses, text) for x, text in zip(lists, texts, strict=True)]
 
-    base = rescorer.base
+    base, fixed = settings.model, settings.weights
     lexicon = Lexicon(base)
 
     def learnt(used: np.ndarray) -> Corrector:
@@ -64,26 +63,25 @@ def learn_corrections(
     shared = lexicon if base else None
     correctors = [replace(c, share=share, lexicon=shared).beside(base) for c in correctors]
 
+    def with_corrector(corrector: Corrector, weights: Weights) -> Settings:
+        return replace(settings, weights=weights, plugins=(corrector, *settings.plugins))
+
     def score(weights: Weights) -> Iterator[Rescored]:
         results: dict[str, Rescored] = {}
         for corrector, fold in zip(correctors, held_out, strict=True):
-            own = rescorer.but(weights=WeightsFile(weights, corrections=corrector))
-            results |= {result.id: result for result in dev.rescore(own, compress(lists, fold))}
+            scored = dev.rescore(with_corrector(corrector, weights), compress(lists, fold))
+            results |= {result.id: result for result in scored}
         return (results[nbest.id] for nbest in lists)
 
-    start = plain_outcome.weights.with_weights(_FIRST_WEIGHTS | fixed.given())
-    first = rescorer.but(weights=WeightsFile(corrections=correctors[0]))
-    unpriced = fixed.with_weights({CHANGED: 0.0} | fixed.given())
-    outcome = search(dev, score, first, unpriced, start, fits=2)
+    start = plain_outcome.weights.updated(_FIRST_WEIGHTS | fixed.given())
+    unpriced = fixed.updated({CHANGED: 0.0} | fixed.given())
+    outcome = search(dev, with_corrector(correctors[0], unpriced), score, start, fits=2)
     corrector = replace(learnt(np.ones(len(lists), bool)), share=share)
-    trial, plain_trial = outcome.selection.trial, plain_outcome.selection.trial
-    assert trial and plain_trial
-    if dev.folds.is_sure(plain_trial.errors - trial.errors):
-        plain_score = plain_outcome.pool.score(plain_outcome.table, plain_trial.rows)
-        log.info("without corrections, cross-validated  %s", plain_score)
+    if dev.folds.is_sure(plain_outcome.trial.errors - outcome.trial.errors):
+        log.info("without corrections, cross-validated  %s", plain_outcome.cross_validated)
         # A weight of just 0 would switch off a source that was found to help.
         idle = [name for name in outcome.selection.without if outcome.weights.terms.get(name) == 0]
-        outcome = replace(outcome, weights=outcome.weights.with_weights(dict.fromkeys(idle, 1e-6)))
+        outcome = replace(outcome, weights=outcome.weights.updated(dict.fromkeys(idle, 1e-6)))
         if CHANGED not in fixed.given():
             outcome = priced(outcome, dev.folds)
     else:

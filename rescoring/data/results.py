@@ -12,8 +12,11 @@ from lmspn.arrays import Floats, Ints, flatten, starts_of
 from lmspn.text.words import NO_WORD
 from rescoring import _native
 from rescoring.data.graph import Graph
-from rescoring.data.scores import Scores, WeightVector
+from rescoring.data.scores import Scores
 from rescoring.data.utterance import Lattice, NBest
+from rescoring.data.weights import WeightVector
+
+OTHER_HYPOTHESIS = "hypothesis"
 
 _IMPOSSIBLE = -1e20  # in a lattice, where an arc of -inf would be no arc
 
@@ -29,15 +32,16 @@ class Change(NamedTuple):
     start: int  # among the new words
     before: str
     after: str
-    source: str  # "hypothesis", "edit" or "spelling"
+    source: str  # OTHER_HYPOTHESIS, or a plugin's source of candidates
 
 
 @dataclass(frozen=True)
 class Widened(NBest):
     """A list, followed by new candidates."""
 
-    terms: Scores = field(kw_only=True)  # those that only the list could give
-    ranking: WeightVector = field(kw_only=True)  # that the candidates were sought with
+    scores: Scores = field(kw_only=True)  # those that only the list could give
+    weights: WeightVector = field(kw_only=True)  # that the candidates were sought with
+    listed: int = field(kw_only=True)  # how many hypotheses the list had
     changes_of: Callable[[int], list[Change]] = field(kw_only=True)
 
 
@@ -73,15 +77,15 @@ class TokenScores:
 @dataclass(frozen=True)
 class RescoredList:
     input: NBest
-    terms: Scores
-    ranking: WeightVector
+    scores: Scores
+    weights: WeightVector
     keep_first_pass: bool = False
     tokens: TokenScores | None = None
-    voted: "RescoredLattice | None" = None  # whose outcome is the first hypothesis
+    lattice: "RescoredLattice | None" = None  # whose best path is the first hypothesis
 
     @cached_property
     def totals(self) -> Floats:
-        return self.ranking.total(self.terms)
+        return self.weights.total(self.scores)
 
     @cached_property
     def order(self) -> list[int]:
@@ -105,13 +109,13 @@ class RescoredList:
         return self.input.hypotheses[0]
 
     def scores_before_and_after(self) -> Scores:
-        return self.terms.take(np.array([0, self.order[0]]))
+        return self.scores.take(np.array([0, self.order[0]]))
 
     def changes(self) -> list[Change]:
         return self.input.changes_of(self.order[0]) if isinstance(self.input, Widened) else []
 
     def with_feature(self, name: str, column: Floats) -> "RescoredList":
-        return replace(self, terms=self.terms.plus(**{name: column}))
+        return replace(self, scores=self.scores.plus(**{name: column}))
 
     def each_path(self) -> "RescoredList":
         return self
@@ -126,8 +130,8 @@ class RescoredList:
         label, lengths = flatten(
             [[index.setdefault(w, len(index)) for w in path] for path in paths]
         )
-        terms = self.terms.take(order).spread(np.cumsum(lengths) - 1, len(label))
-        terms["acoustic"] = np.nan_to_num(terms["acoustic"], neginf=_IMPOSSIBLE)
+        scores = self.scores.take(order).spread(np.cumsum(lengths) - 1, len(label))
+        scores["acoustic"] = np.nan_to_num(scores["acoustic"], neginf=_IMPOSSIBLE)
         graph, source = Graph.of_paths(lengths), self.input.source
         lattice = Lattice(
             self.id,
@@ -135,12 +139,12 @@ class RescoredList:
             graph,
             list(index),
             label,
-            terms["acoustic"],
-            terms["first_lm"],
+            scores["acoustic"],
+            scores["first_lm"],
             place=self.input.place,
         )
-        terms["n_words"] = (lattice.word != 0).astype(float)
-        return RescoredLattice(lattice, graph, np.arange(len(label)), terms, self.ranking)
+        scores["n_words"] = (lattice.word != 0).astype(float)
+        return RescoredLattice(lattice, graph, np.arange(len(label)), scores, self.weights)
 
 
 @dataclass(frozen=True)
@@ -148,23 +152,31 @@ class RescoredLattice:
     input: Lattice
     graph: Graph
     origin: Ints  # the input's arc that each arc copies
-    terms: Scores
-    ranking: WeightVector
+    scores: Scores
+    weights: WeightVector
     over_budget: bool = False
     sentence_features: tuple[str, ...] = ()  # for whose sake only the best paths are left
 
     @classmethod
-    def of(cls, lattice: Lattice, ranking: WeightVector) -> "RescoredLattice":
-        terms = Scores.of(lattice.acoustic, lattice.lm, (lattice.word != 0).astype(float))
-        return cls(lattice, lattice.graph, np.arange(lattice.size), terms, ranking)
+    def of(cls, lattice: Lattice, weights: WeightVector) -> "RescoredLattice":
+        scores = Scores.of(lattice.acoustic, lattice.lm, (lattice.word != 0).astype(float))
+        return cls(lattice, lattice.graph, np.arange(lattice.size), scores, weights)
 
     @cached_property
     def totals(self) -> Floats:
-        return self.ranking.total(self.terms)
+        return self.weights.total(self.scores)
 
     @cached_property
     def word(self) -> Ints:
         return self.input.word[self.origin]
+
+    def labels_in_use(self) -> tuple[list[str], Ints]:
+        """(those labels, each arc's index into them). An archive's lattices share a long list."""
+        used, label = np.unique(self.input.label, return_inverse=True)
+        return [self.input.labels[number] for number in used.tolist()], label[self.origin]
+
+    def with_column(self, name: str, by_arc: Floats) -> "RescoredLattice":
+        return replace(self, scores=self.scores.plus(**{name: by_arc}))
 
     @cached_property
     def best_path(self) -> Ints:
@@ -183,15 +195,15 @@ class RescoredLattice:
     def scores_before_and_after(self) -> Scores:
         """The first pass's path has NaN for its new scores if a beam dropped it."""
         _, path = self.graph.only(np.isin(self.origin, self.input.first_path))
-        terms = self.list_of([path if len(path) else self.best_path, self.best_path]).terms
+        scores = self.list_of([path if len(path) else self.best_path, self.best_path]).scores
         if not len(path):
             lattice, arcs = self.input, self.input.first_path
-            terms["acoustic"][0], terms["first_lm"][0] = (
+            scores["acoustic"][0], scores["first_lm"][0] = (
                 lattice.acoustic[arcs].sum(),
                 lattice.lm[arcs].sum(),
             )
-            terms["n_words"][0], terms["new_lm"][0] = len(self.first_pass()), np.nan
-        return terms
+            scores["n_words"][0], scores["new_lm"][0] = len(self.first_pass()), np.nan
+        return scores
 
     @property
     def id(self) -> str:
@@ -205,17 +217,17 @@ class RescoredLattice:
 
     def list_of(self, paths: list[Ints]) -> RescoredList:
         firsts = starts_of(np.array([len(path) for path in paths]))
-        terms = self.terms.take(np.concatenate(paths)).sums(firsts)
+        scores = self.scores.take(np.concatenate(paths)).sums(firsts)
         hypotheses = [self.input.words_on(self.origin[path]) for path in paths]
         nbest = NBest(
             self.input.id,
             self.input.source,
             hypotheses,
-            terms["acoustic"],
-            terms["first_lm"],
+            scores["acoustic"],
+            scores["first_lm"],
             place=self.input.place,
         )
-        return RescoredList(nbest, terms, self.ranking)
+        return RescoredList(nbest, scores, self.weights)
 
     def as_lattice(self) -> "RescoredLattice":
         return self
@@ -227,7 +239,7 @@ class RescoredLattice:
         """Only the best distinct paths, kept apart, so that each can take a score of its own."""
         paths = self.paths(self.totals, count)
         graph = Graph.of_paths(np.array([len(path) for path in paths]))
-        return replace(self._on(graph, np.concatenate(paths)), sentence_features=sentence_features)
+        return replace(self.on(graph, np.concatenate(paths)), sentence_features=sentence_features)
 
     def each_path(self) -> RescoredList:
         """Of what `best_paths` gave, in its order."""
@@ -237,13 +249,14 @@ class RescoredLattice:
     def with_feature(self, name: str, by_path: Floats) -> "RescoredLattice":
         column = np.zeros(len(self.origin))
         column[self.graph.is_final] = by_path
-        return replace(self, terms=self.terms.plus(**{name: column}))
+        return self.with_column(name, column)
 
     def within(self, beam: float) -> "RescoredLattice":
-        return self._on(*self.graph.within(beam, self.totals / self.ranking.unit))
+        return self.on(*self.graph.within(beam, self.totals / self.weights.unit))
 
-    def _on(self, graph: Graph, arcs: Ints) -> "RescoredLattice":
-        return replace(self, graph=graph, origin=self.origin[arcs], terms=self.terms.take(arcs))
+    def on(self, graph: Graph, arcs: Ints) -> "RescoredLattice":
+        """On another graph, whose arcs copy these of its own."""
+        return replace(self, graph=graph, origin=self.origin[arcs], scores=self.scores.take(arcs))
 
 
 Rescored = RescoredList | RescoredLattice

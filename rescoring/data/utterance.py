@@ -32,6 +32,16 @@ class FirstPass(Enum):
     def has_lm(self) -> bool:
         return self in (FirstPass.LM, FirstPass.GRAPH)
 
+    @property
+    def is_total(self) -> bool:
+        """Whether it holds all that a recogniser knows, and so needs no whole LM."""
+        return self in (FirstPass.TOTAL, FirstPass.VOTES)
+
+    @property
+    def is_likelihood(self) -> bool:
+        """A log-likelihood falls with each word. Other scores are indifferent to length."""
+        return self is not FirstPass.VOTES
+
 
 @dataclass(frozen=True)
 class Source:
@@ -43,13 +53,19 @@ class Source:
     format: str = ""  # as --format names it
     is_transcript: bool = False  # one text, or audio: its user wants text back, not a list
     is_live: bool = False  # it came down a pipe, whose writer may be waiting for the answer
+    term_weights: tuple[tuple[str, float], ...] = ()  # that suit its scores, until others are given
 
     @property
-    def own_lm_scale(self) -> float:
+    def first_pass_scale(self) -> float:
         """The file's, or else the usual one for its kind of score."""
         if self.lm_scale is not None:
             return self.lm_scale
         return 0.3 if self.first_pass is FirstPass.TOTAL else 10.0
+
+    @property
+    def flags(self) -> dict[str, float]:
+        """Its own weights, in the units of the flags."""
+        return {"lm_scale": self.first_pass_scale, "word_penalty": self.word_penalty or 0.0}
 
 
 @dataclass(frozen=True)
@@ -105,15 +121,14 @@ class NBest:
     def has_scores(self) -> bool:
         """Readers give 0, -1, -2, ... to a list that has none. One hypothesis needs none."""
         scores = self.acoustic.tolist()
-        is_ranks = scores == list(range(0, -len(scores), -1)) or scores.count(scores[0]) == len(
-            scores
-        )
-        return len(scores) == 1 or not is_ranks or bool(self.lm.any())
+        are_ranks = scores == list(range(0, -len(scores), -1))
+        are_equal = scores.count(scores[0]) == len(scores)
+        return len(scores) == 1 or not (are_ranks or are_equal) or bool(self.lm.any())
 
     @cached_property
-    def own_scores(self) -> Floats:
+    def first_pass_scores(self) -> Floats:
         """By the input's own weights, in nats of a posterior. An impossible one is merely huge."""
-        scale, scores = self.source.own_lm_scale, self.acoustic
+        scale, scores = self.source.first_pass_scale, self.acoustic
         if self.source.first_pass is not FirstPass.TOTAL:
             words = np.array(list(map(len, self.hypotheses)))
             lm = np.maximum(self.lm, -MAX_SCORE) - (self.source.word_penalty or 0.0) * words
@@ -203,6 +218,11 @@ class Lattice:
     def size(self) -> int:
         return len(self.label)
 
+    @property
+    def confidences(self) -> Floats | None:
+        """Of each arc, if the input has its own."""
+        return self.votes.agreement if self.votes else None
+
     @cached_property
     def words(self) -> list[str]:
         """The distinct words, after an empty string that stands for no word."""
@@ -215,14 +235,14 @@ class Lattice:
         return np.array([index[spoken(label) or ""] for label in self.labels], np.int32)[self.label]
 
     @property
-    def own_scores(self) -> Floats:
+    def first_pass_scores(self) -> Floats:
         """Each arc's, by the input's own weights: one baseline, whatever ours are."""
         lm = self.lm - (self.source.word_penalty or 0.0) * (self.word != 0)
-        return self.acoustic + self.source.own_lm_scale * lm
+        return self.acoustic + self.source.first_pass_scale * lm
 
     @cached_property
     def first_path(self) -> Ints:
-        return _native.best_paths(self.graph, self.own_scores, self.word, 1)[0]
+        return _native.best_paths(self.graph, self.first_pass_scores, self.word, 1)[0]
 
     def first_pass(self) -> list[str]:
         return self.words_on(self.first_path)
@@ -233,6 +253,11 @@ class Lattice:
         row = self.first_pass(), self.acoustic[path].sum(), self.lm[path].sum()
         return NBest.of(self.id, self.source, [row])
 
+    def spans(self, arcs: Ints) -> tuple[Floats, Floats]:
+        """When each of some arcs begins and ends; 0 if that is not known."""
+        times = np.zeros(self.graph.nodes) if self.times is None else self.times
+        return times[self.graph.src[arcs]], times[self.graph.dst[arcs]]
+
     def words_on(self, arcs: Ints) -> list[str]:
         arcs = arcs[self.word[arcs] != 0]
         words = [self.words[word] for word in self.word[arcs].tolist()]
@@ -240,8 +265,3 @@ class Lattice:
 
 
 Utterance = NBest | Lattice
-
-
-def passage(utterance: Utterance) -> str:
-    """The text that it is part of: a transcript's segments are one, and others stand alone."""
-    return (utterance.source.is_transcript and utterance.place.recording) or utterance.id

@@ -13,14 +13,6 @@ from lmspn.text.words import UNSPACED
 _NEEDS_SPACE = re.compile(rf"(?:(?!{UNSPACED.pattern})\w){{2}}")
 
 
-@dataclass(frozen=True)
-class Combination:
-    """What tuning learns of a set of systems."""
-
-    weights: Mapping[str, float]  # by name, in the order of the inputs
-    drop_price: float  # what leaving a word out costs, as a share of all the votes
-
-
 class Difference(NamedTuple):
     """A stretch where the systems' words differ."""
 

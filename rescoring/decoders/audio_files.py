@@ -7,18 +7,13 @@ from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, files_in, is_content
-from rescoring.formats.fields import clean_id
-
-_SUFFIXES = (
-    ".3gp .aac .ac3 .aif .aifc .aiff .amr .ape .au .avi .caf .flac .m4a .m4b .mka .mkv .mov .mp2 "
-    ".mp3 .mp4 .mpeg .mpg .oga .ogg .opus .sph .spx .w64 .wav .wave .webm .wma .wmv .wv"
-)
+from rescoring.data.recordings import AUDIO_SUFFIXES, clean_id
 
 log = logging.getLogger(__name__)
 
 
 def _is_audio(path: Path) -> bool:
-    return path.suffix.lower() in _SUFFIXES.split()
+    return path.suffix[1:].lower() in AUDIO_SUFFIXES.split("|")
 
 
 def holds_audio(path: PathLike) -> bool:

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple, NoReturn
+from typing import NamedTuple, NoReturn
 
 from tqdm import tqdm
 
@@ -16,9 +16,7 @@ from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike
 from rescoring.data.utterance import FirstPass, NBest, Place, Source
 from rescoring.decoders.audio_files import as_text, recordings, segment_ids
-
-if TYPE_CHECKING:
-    from rescoring.glossary.entries import AnyGlossary
+from rescoring.decoders.prompter import Prompter
 
 MODEL = "openai/whisper-small"
 
@@ -40,29 +38,23 @@ class Decoder:
     language: str | None = None
     device: str = "auto"
     nbest: int = 10
-    boost: "AnyGlossary | None" = None
+
+    def prompter(self, recording: str) -> Prompter | None:
+        return None
 
     def decode(self, paths: Iterable[PathLike], skips_bad: bool = False) -> Iterator[Decoded]:
         """Each segment of each file. All the files are read through before any is decoded."""
-        from rescoring.glossary.entries import Glossaries
-        from rescoring.glossary.spans import nearest
-
         try:
             from rescoring.decoders.whisper.transcriber import Whisper
         except ImportError as error:
             raise LmspnError(f"{error}. Install lmspn with its `audio` extra.") from None
 
         files = recordings(paths)
-        glossaries = None if self.boost is None else Glossaries(self.boost)
         seconds = _lengths(files, skips_bad)
         names, languages = list(seconds), Counter[str]()
-
-        def hints(number: int, text: str) -> list[str]:
-            glossary = glossaries and glossaries.of(names[number])
-            return nearest(glossary, text) if glossary else []
-
+        prompters = list(map(self.prompter, names))
         whisper = Whisper(str(self.model), self.nbest, self.language, self.device)
-        found = whisper.transcribe_all([files[name] for name in names], hints)
+        found = whisper.transcribe_all([files[name] for name in names], prompters)
         with _progress(sum(seconds.values())) as progress:
             for number, group in groupby(found, itemgetter(0)):
                 name, parts = names[number], []

@@ -1,1 +1,1 @@
-"""Weights, and the loop that widens, scores and chooses."""
+"""The loop that widens, scores and chooses. It knows features and plugins only by protocol."""

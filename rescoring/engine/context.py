@@ -1,53 +1,38 @@
 """Scores the utterances of recordings in their context, many recordings side by side."""
 
 import logging
-import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
-from typing import TYPE_CHECKING, cast
+from typing import cast
 
 import numpy as np
 
 from lmspn.arrays import batched
 from lmspn.mixture import Mixture
+from rescoring.data.recordings import RecordingOf, recording_for_context
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import Utterance
-from rescoring.features.feature import Readers
-from rescoring.features.recording import Recording
-
-if TYPE_CHECKING:
-    from rescoring.api.rescorer import Rescorer
+from rescoring.engine.engine import Engine
+from rescoring.features.feature import Readers, Scope
 
 # In tokens or arcs. A longer recording is scored in pieces, and only models read across them.
 _PIECE = 200_000
 _BATCH = 400_000
 
-RecordingOf = Callable[[str], str]
 # Scores utterances, given each one's readers if models carry history.
 Step = Callable[[Sequence[Utterance], Sequence[Readers]], list[Rescored]]
 
 log = logging.getLogger(__name__)
 
 
-def recording_in_id(id: str) -> str:
-    return re.sub(r"(?<=.)[-_][^-_]*$", "", id)
-
-
-def recording(recording_of: RecordingOf, utterance: Utterance) -> str:
-    """The user knows best, then the input. The id is a last resort."""
-    own = utterance.place.recording if recording_of is recording_in_id else None
-    return own or recording_of(utterance.id)
-
-
 class Context:
-    def __init__(self, rescorer: "Rescorer", recording_of: RecordingOf) -> None:
+    def __init__(self, engine: Engine, recording_of: RecordingOf) -> None:
         self._recording_of = recording_of
-        self._fresh = {term: term.model for term in rescorer.carriers}
+        self._fresh = {carrier: carrier.model for carrier in engine.features.carriers}
         self._readers: dict[int, Readers] = {}
-        is_wanted = rescorer.shows_all_terms or rescorer.weighing.given.get("recording")
-        self._term = cast(Recording, rescorer.terms.get("recording")) if is_wanted else None
-        if not (self._fresh or self._term or rescorer.proposers):
+        self._features = engine.features.needed([engine.given_vector], Scope.RECORDING)
+        if not (self._fresh or self._features or engine.settings.plugins):
             log.warning(
                 "--carry-context changes nothing without a recurrent SPN or a weight for the "
                 "recording term"
@@ -57,7 +42,7 @@ class Context:
         self, utterances: Iterable[Utterance]
     ) -> Iterator[tuple[list[Utterance], list[int]]]:
         """Some utterances, with a number for each one's recording."""
-        runs = groupby(utterances, partial(recording, self._recording_of))
+        runs = groupby(utterances, partial(recording_for_context, self._recording_of))
         pieces = (
             (number, piece)
             for number, (_, run) in enumerate(runs)
@@ -76,12 +61,14 @@ class Context:
             results = self._side_by_side(utterances, recordings, step)
         else:
             results = step(utterances, ())
-        if self._term is None:
+        if not self._features:
             return results
         lists = [result.each_path() for result in results]
         ends = np.cumsum([len(part.input.hypotheses) for part in lists])
-        parts = np.split(self._term.of_recordings(lists, np.array(recordings)), ends[:-1])
-        return [r.with_feature("recording", part) for r, part in zip(results, parts, strict=True)]
+        for name, feature in self._features.items():
+            columns = np.split(feature.of_recordings(lists, np.array(recordings)), ends[:-1])
+            results = [r.with_feature(name, c) for r, c in zip(results, columns, strict=True)]
+        return results
 
     def _side_by_side(
         self, utterances: list[Utterance], recordings: list[int], step: Step
@@ -97,10 +84,10 @@ class Context:
             scored = step([utterances[place] for place in turn_places], before)
             results.update(zip(turn_places, scored, strict=True))
             after = {}
-            for term in self._fresh:
-                chosen = [term.tokens_of(result.best()) for result in scored]
-                after[term] = term.model.after_each(chosen, [own[term] for own in before])
+            for carrier in self._fresh:
+                chosen = [carrier.tokens_of(result.best()) for result in scored]
+                after[carrier] = carrier.model.after_each(chosen, [x[carrier] for x in before])
             for row, place in enumerate(turn_places):
-                readers = {term: cast(Mixture, each[row]) for term, each in after.items()}
+                readers = {carrier: cast(Mixture, each[row]) for carrier, each in after.items()}
                 self._readers[recordings[place]] = cast(Readers, readers)
         return [results[place] for place in range(len(utterances))]

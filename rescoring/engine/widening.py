@@ -1,46 +1,48 @@
-"""Lists in, longer lists out: each source of candidates makes offers, and one search tries them."""
+"""Lists in, longer lists out: each plugin makes offers, and one search tries them."""
 
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Sequence
 
-from lmspn.arrays import batched
-from rescoring.data.results import RescoredLattice, RescoredList, Widened
+from lmspn.arrays import Ints, batched
+from rescoring.data.results import RescoredLattice, Widened
+from rescoring.data.scores import Scores
+from rescoring.data.utterance import NBest
+from rescoring.engine.engine import Engine
+from rescoring.engine.lattices import score_arcs
+from rescoring.engine.lists import score_lists
+from rescoring.features.feature import Batch, Scope
 from rescoring.search.list_lattice import ListLattice
 
-NEW_PATHS = 10  # of each lattice, that every term then scores
+NEW_PATHS = 10  # of each lattice, that every feature then scores
 
 _SEARCH_BATCH = 20_000  # arcs
 _BEAM = 12.0  # in nats of the LM's score
 
-Search = Callable[[list[RescoredLattice], float | None], list[RescoredLattice]]
-
-
-class Proposer(ABC):
-    """Offers replacements for spans of words."""
-
-    # The columns that it fills, with their untuned weights in nats of the total.
-    terms: Mapping[str, float]
-
-    @abstractmethod
-    def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
-        """`recordings` has a number for each list, if context is carried."""
-
 
 def widen(
-    lists: Sequence[RescoredList],
-    proposers: Sequence[Proposer],
-    recordings: Sequence[int] | None,
-    search: Search,
+    engine: Engine, lists: Sequence[NBest], recordings: Sequence[int] | None
 ) -> list[Widened]:
-    """`lists` have their weights, and the terms that only a list gives. `search` adds the rest."""
-    columns = [name for proposer in proposers for name in proposer.terms]
-    lattices = [ListLattice(x.input, x.terms, x.ranking, columns) for x in lists]
-    for proposer in proposers:
-        proposer.propose(lattices, recordings)
+    """`recordings` has a number for each list, if context is carried."""
+    results, lattices = score_lists(engine, Batch(lists), [Scope.LIST]), []
+    listed = ["acoustic", "first_lm"]
+    listed += [name for name, feature in engine.features.items() if feature.scope is Scope.LIST]
+    for result in results:
+        scores = Scores({name: result.scores[name] for name in listed if name in result.scores})
+        lattices.append(ListLattice(result.input, scores, result.weights, engine.sources))
+    for plugin in engine.settings.plugins:
+        plugin.propose(lattices, recordings)
+
+    paths: dict[int, list[Ints]] = {}
     tasks = ((n, lattice.lattice()) for n, lattice in enumerate(lattices) if lattice.has_new_paths)
-    paths, ranking = {}, lists[0].ranking
-    for some in batched(tasks, lambda task: task[1].input.size, _SEARCH_BATCH):
-        results = search([x for _, x in some], _BEAM * ranking.lm_scale / ranking.unit or None)
-        for (number, _), r in zip(some, results, strict=True):
-            paths[number] = [r.origin[path] for path in r.paths(r.totals, NEW_PATHS)]
+    for batch in batched(tasks, lambda task: task[1].input.size, _SEARCH_BATCH):
+        numbers, unscored = zip(*batch, strict=True)
+        paths.update(zip(numbers, _best_paths(engine, list(unscored)), strict=True))
     return [lattice.widened(paths.get(n, [])) for n, lattice in enumerate(lattices)]
+
+
+def _best_paths(engine: Engine, results: list[RescoredLattice]) -> list[list[Ints]]:
+    """By the models of bounded context. The others score what these find."""
+    needed = engine.features.needed((result.weights for result in results), Scope.ARC)
+    features = {n: quick for n, f in needed.items() if (quick := engine.bounded.get(n, f))}
+    weights = results[0].weights
+    results = score_arcs(results, features, _BEAM * weights.lm_scale / weights.unit or None, {})
+    return [[r.origin[path] for path in r.paths(r.totals, NEW_PATHS)] for r in results]

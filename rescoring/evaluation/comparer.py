@@ -81,9 +81,9 @@ class Comparer:
         """Where both have alternatives, each in turn takes those closest to the other's."""
         words = reference.labels if isinstance(reference, Alternatives) else reference
         for _ in range(2 if isinstance(hypothesis, Alternatives) else 1):
-            heard = self.resolved(hypothesis, words)
-            words = self.resolved(reference, heard)
-        return words, heard
+            hyp = self.resolved(hypothesis, words)
+            words = self.resolved(reference, hyp)
+        return words, hyp
 
     def errors(self, reference: Text, hypothesis: Sequence[str]) -> Errors:
         sides = self.resolved(reference, hypothesis), hypothesis
@@ -98,16 +98,16 @@ class Comparer:
 
     def pairs(self, reference: Text, hypothesis: Sequence[str]) -> list[Pair]:
         """The alignment that `errors` counts, in the spellings that are compared."""
-        true, heard = map(self._counted, (self.resolved(reference, hypothesis), hypothesis))
-        places = partners(self._numbered(true), self._numbered(heard)).tolist()
+        ref, hyp = map(self._counted, (self.resolved(reference, hypothesis), hypothesis))
+        places = partners(self._numbered(ref), self._numbered(hyp)).tolist()
         pairs: list[Pair] = []
         used = 0
-        for unit, place in zip(true, places, strict=True):
+        for unit, place in zip(ref, places, strict=True):
             if place >= 0:
-                pairs += [(None, extra) for extra in heard[used:place]]
+                pairs += [(None, extra) for extra in hyp[used:place]]
                 used = place + 1
-            pairs.append((unit, heard[place] if place >= 0 else None))
-        return pairs + [(None, extra) for extra in heard[used:]]
+            pairs.append((unit, hyp[place] if place >= 0 else None))
+        return pairs + [(None, extra) for extra in hyp[used:]]
 
     def wrong(self, reference: list[str], hypothesis: list[str]) -> list[set[int]]:
         """For each of the two, the places of the words that hold an error."""
@@ -120,13 +120,13 @@ class Comparer:
 
     def cut(self, reference: Text, segments: Sequence[Sequence[str]]) -> list[list[str]]:
         """A recording's reference in one piece for each segment, so that their errors add up."""
-        heard = [self.numbers(words) for words in segments]
+        hyp = [self.numbers(words) for words in segments]
         words = self.resolved(reference, list(chain.from_iterable(segments)))
-        true = self._units(words)
-        places = partners(self.numbers(true), list(chain.from_iterable(heard)))
+        ref = self._units(words)
+        places = partners(self.numbers(ref), list(chain.from_iterable(hyp)))
         # A deleted word goes with the word before it.
-        ends = np.searchsorted(np.maximum.accumulate(places), np.cumsum(list(map(len, heard))))
-        pieces = [true[start:end] for start, end in pairwise([0, *ends[:-1], len(true)])]
+        ends = np.searchsorted(np.maximum.accumulate(places), np.cumsum(list(map(len, hyp))))
+        pieces = [ref[start:end] for start, end in pairwise([0, *ends[:-1], len(ref)])]
         pieces[0] += [OMITTED] * words.count(OMITTED)
         return pieces
 

@@ -12,10 +12,10 @@ _COMMONEST = 10
 
 
 def kind(pair: Pair) -> str | None:
-    said, heard = pair
-    if said == heard:
+    ref, hyp = pair
+    if ref == hyp:
         return None
-    return "insertions" if said is None else "deletions" if heard is None else "substitutions"
+    return "insertions" if ref is None else "deletions" if hyp is None else "substitutions"
 
 
 def commonest(pairs: Iterable[Pair]) -> dict[str, list[tuple[Pair, int]]]:

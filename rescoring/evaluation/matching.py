@@ -1,24 +1,23 @@
 """Which reference an utterance has: its own, or that of the recording and channel it is in."""
 
 import logging
-import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from lmspn.errors import LmspnError
-from lmspn.text.words import fold
+from rescoring.data.recordings import (
+    SAME_TIME,
+    Names,
+    RecordingOf,
+    are_simultaneous,
+    channel_number,
+    wholes_of,
+)
 from rescoring.data.utterance import Place, Utterance
-from rescoring.formats.fields import clean_id
 
 _WITHOUT_IDS = ("stm", "ctm", "srt", "vtt")  # their readers make ids up
-_SAME_TIME = 0.05  # seconds
-_CHANNEL_NUMBERS = {"a": "1", "b": "2"}
-_PATH = re.compile(r"^.*[/\\]|\.(wav|flac|mp3|ogg|opus|m4a|sph)(?=(-[\d.]+)?$)", re.IGNORECASE)
-
-RecordingOf = Callable[[str], str]
-T = TypeVar("T")
 
 log = logging.getLogger(__name__)
 
@@ -42,25 +41,23 @@ class ReferenceMatcher:
         channels = Counter(
             name for name, _ in {(r.place.recording, r.place.channel) for r in references}
         )
-        for own in references:
-            id, place = own.id, own.place
+        for reference in references:
+            id, place = reference.id, reference.place
             if not self._has_ids:
-                id = f"{place.recording}" + f"-{place.channel}" * (channels[place.recording] > 1)
+                has_several = channels[place.recording] > 1
+                id = f"{place.recording}-{place.channel}" if has_several else f"{place.recording}"
             if id not in self.segments:
                 is_part = place.start is not None or place.channel is not None
                 self.recording_of[id] = recording = (is_part and place.recording) or id
                 self._recordings.setdefault(recording, []).append(id)
-            self.segments.setdefault(id, []).append(own)
+            self.segments.setdefault(id, []).append(reference)
+        self.ids = Names({id: id for id in self.segments})
 
     def _place(self, id: str) -> Place:
         return self.segments[id][0].place
 
     @cached_property
-    def _ids(self) -> dict[str, str]:
-        return _aliases({id: id for id in self.segments})
-
-    @cached_property
-    def _names(self) -> dict[str, Place]:
+    def _names(self) -> Names[Place]:
         """What a recording, or one of its channels, answers to."""
         names, bynames = {}, []
         for id, recording in self.recording_of.items():
@@ -69,29 +66,19 @@ class ReferenceMatcher:
                 names[f"{recording}-{place.channel}"] = Place(recording, place.channel)
             if len(self._recordings[recording]) == 1:
                 bynames += [(name, Place(recording)) for name in (id, place.recording) if name]
-        return _aliases(names | {name: Place(name) for name in self._recordings}, bynames)
-
-    def own(self, id: str) -> str | None:
-        """The id as the references spell it."""
-        return id if id in self.segments else self._ids.get(_folded(id))
+        return Names(names | {name: Place(name) for name in self._recordings}, bynames)
 
     def _twin(self, utterance: Utterance) -> str | None:
         """The reference with the utterance's id, unless their times differ."""
-        if not self._has_ids or not (id := self.own(utterance.id)):
+        if not self._has_ids or not (id := self.ids.get(utterance.id)):
             return None
-        heard, said = utterance.place, self._place(id)
-        pairs = (heard.start, said.start), (heard.end, said.end)
-        gaps = (abs(a - b) for a, b in pairs if a is not None and b is not None)
-        return id if max(gaps, default=0) <= _SAME_TIME else None
-
-    def _named(self, name: str | None) -> Place | None:
-        return self._names.get(name) or self._names.get(_folded(name)) if name else None
+        return None if are_simultaneous(utterance.place, self._place(id)) is False else id
 
     def locate(self, utterance: Utterance, recording_of: RecordingOf | None = None) -> Place:
         """Its recording, as the references name it, and its channel. Its id is a last resort."""
         id, place = utterance.id, utterance.place
         # The id `call-2` that a reader made is a part of `call`, whatever else has that name.
-        is_part = id.startswith(f"{place.recording}-") and self._named(place.recording)
+        is_part = id.startswith(f"{place.recording}-") and self._names.get(place.recording)
         if not is_part and (twin := self._twin(utterance)):
             return Place(self.recording_of[twin], place.channel)
         names = [
@@ -100,13 +87,16 @@ class ReferenceMatcher:
             place.channel and f"{place.recording}-{place.channel}",
             place.audio,
             id,
-            *reversed([id[: mark.start()] for mark in re.finditer("[-_]", id)]),
+            *wholes_of(id),
         ]
-        found = next(filter(None, map(self._named, names)), Place())
+        found = next(filter(None, map(self._names.get, names)), Place())
         return Place(found.recording, place.channel or found.channel)
 
-    def as_one(self, utterances: Sequence[Utterance]) -> RecordingOf | None:
-        """Pairs two lone recordings of different names, as a file's name may be all they have."""
+    def last_resort(self, utterances: Sequence[Utterance]) -> RecordingOf | None:
+        """Where nothing matched: by files in other folders, or as two lone recordings."""
+        spelt = {u.id: u.place.recording or u.id for u in utterances}
+        if places := self._names.paired(spelt.values()):
+            return lambda id: places.get(spelt[id], Place()).recording or id
         names = {utterance.place.recording for utterance in utterances}
         is_lone = names != {None} or (len(utterances) == 1 and not self._has_ids)
         if not (is_lone and len(names) == len(self._recordings) == 1):
@@ -172,12 +162,12 @@ class ReferenceMatcher:
 
     def _by_channel(self, recording: str, run: list[Utterance], places: list[Place]) -> list[Match]:
         """Channel against channel, where both sides have them; otherwise all against all."""
-        said: dict[str, list[str]] = {}
-        heard: dict[str, list[Utterance]] = {}
+        ref: dict[str, list[str]] = {}
+        hyp: dict[str, list[Utterance]] = {}
         for id in self._recordings[recording]:
-            said.setdefault(_channel(self._place(id)), []).append(id)
+            ref.setdefault(channel_number(self._place(id).channel), []).append(id)
         for utterance, place in zip(run, places, strict=True):
-            heard.setdefault(_channel(place), []).append(utterance)
+            hyp.setdefault(channel_number(place.channel), []).append(utterance)
 
         def match(ids: list[str], utterances: list[Utterance], name: str) -> Match:
             return Match(ids[0] if len(ids) == 1 else name, ids, utterances, True)
@@ -187,13 +177,13 @@ class ReferenceMatcher:
             return abs(_length(segments) - _length(u for m in matches for u in m.utterances))
 
         merged = [match(self._recordings[recording], run, recording)]
-        if "" in said or "" in heard:
+        if "" in ref or "" in hyp:
             return merged
-        if len(said) == len(heard):  # services count from 0 or from 1
-            pairs = zip(sorted(said), sorted(heard), strict=True)
-            return [match(said[a], heard[b], f"{recording}-{a}") for a, b in pairs]
+        if len(ref) == len(hyp):  # services count from 0 or from 1
+            pairs = zip(sorted(ref), sorted(hyp), strict=True)
+            return [match(ref[a], hyp[b], f"{recording}-{a}") for a, b in pairs]
         # One side lacks a channel, or has mixed them down. Only the amounts of speech tell which.
-        shared = [match(said[a], heard[a], f"{recording}-{a}") for a in said if a in heard]
+        shared = [match(ref[a], hyp[a], f"{recording}-{a}") for a in ref if a in hyp]
         return min(shared or merged, merged, key=mismatch)
 
     def _not_adjacent(self, recording: str) -> LmspnError:
@@ -206,25 +196,8 @@ class ReferenceMatcher:
 def _overlap(first: Place, second: Place, if_unknown: bool) -> bool:
     if first.start is None or first.end is None or second.start is None or second.end is None:
         return if_unknown
-    return min(first.end, second.end) - max(first.start, second.start) > _SAME_TIME
-
-
-def _channel(place: Place) -> str:
-    name = (place.channel or "").lower()
-    return _CHANNEL_NUMBERS.get(name, name)
+    return min(first.end, second.end) - max(first.start, second.start) > SAME_TIME
 
 
 def _length(utterances: Iterable[Utterance]) -> int:
     return sum(len(word) for utterance in utterances for word in utterance.first_pass())
-
-
-def _aliases(names: Mapping[str, T], bynames: Iterable[tuple[str, T]] = ()) -> dict[str, T]:
-    """Each name in any case; and, where they leave no doubt, bynames and bare file names."""
-    weak = {(_folded(_PATH.sub("", name)), value) for name, value in [*names.items(), *bynames]}
-    counts = Counter(name for name, _ in weak)
-    aliases = {name: value for name, value in weak if counts[name] == 1}
-    return aliases | {_folded(name): value for name, value in names.items()} | dict(names)
-
-
-def _folded(id: str) -> str:
-    return fold(clean_id(id))

@@ -97,7 +97,7 @@ def measure(references: References, hypotheses: Transcripts) -> Measurement:
             )
         recordings.setdefault(matcher.locate(utterance).recording, []).append(utterance)
     utterances = list(chain(*recordings.values()))
-    recording_of = matcher.as_one(utterances) if list(recordings) == [None] else None
+    recording_of = matcher.last_resort(utterances) if list(recordings) == [None] else None
     with naming(name):
         matches = [
             match for _, found in matcher.matches(utterances, recording_of) for match in found
@@ -124,9 +124,9 @@ def _rows(references: References, match: Match, is_ctm: bool) -> Iterator[_Row]:
     timeline = references.timeline(match.references)
     recording = references.matcher.recording_of[match.references[0]]
 
-    def row(id: str, said: Timeline, words: list[str]) -> _Row:
-        heard = notation.parse(words) if references.has_notation else words
-        return _Row(id, recording, *references.comparer.settled(references.text(said), heard))
+    def row(id: str, ref: Timeline, words: list[str]) -> _Row:
+        hyp = notation.parse(words) if references.has_notation else words
+        return _Row(id, recording, *references.comparer.settled(references.text(ref), hyp))
 
     is_one_channel = len(match.references) == 1 and len(match.utterances) <= 1
     if is_ctm and is_one_channel and timeline.segments[0].source.format == "stm":
@@ -135,5 +135,5 @@ def _rows(references: References, match: Match, is_ctm: bool) -> Iterator[_Row]:
             if (own := Timeline([segment])).kept:
                 yield row(f"{match.id}-{number}", own, words)
     else:
-        heard = references.heard(timeline, match.utterances)
-        yield row(match.id, timeline, [word for turn in heard for word in turn.words])
+        hyp = references.turns_heard(timeline, match.utterances)
+        yield row(match.id, timeline, [word for turn in hyp for word in turn.words])

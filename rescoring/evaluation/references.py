@@ -1,6 +1,5 @@
 """References, and an utterance's errors against its own."""
 
-import hashlib
 import logging
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -11,21 +10,23 @@ from rapidfuzz.distance import Levenshtein
 
 from lmspn.arrays import Ints
 from lmspn.errors import LmspnError
+from rescoring.data.notes import Notes, some
+from rescoring.data.recordings import RecordingOf
 from rescoring.data.utterance import NBest, Utterance
 from rescoring.evaluation import notation
 from rescoring.evaluation.alignment import Errors
 from rescoring.evaluation.columns import SAMPLE, stray_column
 from rescoring.evaluation.comparer import Comparer
 from rescoring.evaluation.error_rates import ErrorRate
-from rescoring.evaluation.matching import Match, RecordingOf, ReferenceMatcher
+from rescoring.evaluation.matching import Match, ReferenceMatcher
 from rescoring.evaluation.notation import OMITTED, Alternatives, Text
 from rescoring.evaluation.timeline import Timeline, Turn, turns
 from rescoring.evaluation.transcripts import Transcripts, name_of, transcripts_of
-from rescoring.formats.fields import Notes
 from rescoring.search.band import naming
 
 # Words and arcs to read in search of a first match, as references may cover only a later part.
 _MAX_UNMATCHED_SIZE = 2_000_000
+_SHOWN_IDS = 20
 
 log = logging.getLogger(__name__)
 
@@ -116,8 +117,8 @@ class References:
                 head.clear()
             elif (size := size + sum(utterance.size for utterance in run)) > _MAX_UNMATCHED_SIZE:
                 raise self._no_match(f"the input's first {len(head):,} utterances", head[0].id)
-        if head and not recording_of and (as_one := self.matcher.as_one(head)):
-            yield from self.matched(head, as_one)
+        if head and not recording_of and (last_resort := self.matcher.last_resort(head)):
+            yield from self.matched(head, last_resort)
         elif head:
             raise self._no_match("the input", head[0].id)
         self.refuse_a_column(sample)
@@ -131,21 +132,21 @@ class References:
         """Each utterance gets the part of the reference that its first pass aligns with."""
         timeline = self.timeline(match.references)
         self._ignored.update(u.id for u in match.utterances if timeline.ignores(u.place))
-        if not (heard := self.heard(timeline, match.utterances)):
+        if not (hyp := self.turns_heard(timeline, match.utterances)):
             return
-        whole = _Whole(match.references, timeline, self.text(timeline), [u.id for u, _ in heard])
+        whole = _Whole(match.references, timeline, self.text(timeline), [u.id for u, _ in hyp])
         shares: dict[str, list[str]] = {id: [] for id in whole.ids}
         if len(shares) > 1:
             with naming(match.id):
-                pieces = self.comparer.cut(whole.text, [turn.words for turn in heard])
+                pieces = self.comparer.cut(whole.text, [turn.words for turn in hyp])
             for id, words in zip(whole.ids, pieces, strict=True):
                 shares[id] += words
-        for utterance, _ in heard:
+        for utterance, _ in hyp:
             text = shares[utterance.id] if len(shares) > 1 else whole.text
             timed = utterance if timeline.has_ignored else None
             self._parts[utterance.id] = _Part(whole, text, timed)
 
-    def heard(self, timeline: Timeline, utterances: Sequence[Utterance]) -> list[Turn]:
+    def turns_heard(self, timeline: Timeline, utterances: Sequence[Utterance]) -> list[Turn]:
         """A recording's segments in spoken order, without what lies in ignored stretches."""
         if timeline.has_ignored and any(u.place.end is None for u in utterances):
             self._notes.warn(
@@ -161,7 +162,7 @@ class References:
             return id
         if id in self._ignored:
             return None
-        if id in self._unmatched or (found := self.matcher.own(id)) is None:
+        if id in self._unmatched or (found := self.matcher.ids.get(id)) is None:
             self._extra.append(id)
             return None
         self._used.add(found)
@@ -186,9 +187,11 @@ class References:
         if not used:
             raise self._no_match(name, extra[0] if extra else None, advice)
         if extra:
-            log.warning("%d not in %s, and left out: %s", len(extra), self.name, _some(extra))
+            log.warning(
+                "%d not in %s, and left out: %s", len(extra), self.name, some(extra, _SHOWN_IDS)
+            )
         if missing := [id for id in self.transcripts if id not in used]:
-            listed = _some(missing) + (f".{advice}" if advice and extra else "")
+            listed = some(missing, _SHOWN_IDS) + (f".{advice}" if advice and extra else "")
             log.warning("%d missing from %s, and %s: %s", len(missing), name, fate, listed)
         return missing
 
@@ -218,42 +221,28 @@ class References:
 
     def score(self, chosen: Mapping[str, Sequence[str]]) -> ErrorRate:
         """Each id's errors. Those of a whole recording's segments add up to their joined text's."""
-        heard = {id: self.scored(id, words) for id, words in chosen.items()}
+        hyp = {id: self.scored(id, words) for id, words in chosen.items()}
         texts: dict[str, Text] = {}
-        for id in heard:
+        for id in hyp:
             ids = self.segments(id)
-            if id == ids[0] and 1 < len(ids) == len(heard.keys() & ids):
-                pieces = self.comparer.cut(self._parts[id].whole.text, [heard[own] for own in ids])
+            if id == ids[0] and 1 < len(ids) == len(hyp.keys() & ids):
+                pieces = self.comparer.cut(self._parts[id].whole.text, [hyp[own] for own in ids])
                 texts.update(zip(ids, pieces, strict=True))
             texts.setdefault(id, self._text(id))
-        return ErrorRate(
-            [self.comparer.errors(texts[id], heard[id]) for id in heard], self.rate_name
-        )
+        return ErrorRate([self.comparer.errors(texts[id], hyp[id]) for id in hyp], self.rate_name)
 
     def edit_distances(self, id: str, hypotheses: Sequence[Sequence[str]]) -> Ints:
         text = self._text(id)
         if isinstance(text, Alternatives):
             return np.array([self.errors(id, words).total for words in hypotheses])
-        reference, heard = self.numbers(text), (self.scored(id, words) for words in hypotheses)
-        return np.array([Levenshtein.distance(reference, self.numbers(h)) for h in heard])
+        reference, hyp = self.numbers(text), (self.scored(id, words) for words in hypotheses)
+        return np.array([Levenshtein.distance(reference, self.numbers(h)) for h in hyp])
 
     def oracle(self, id: str, utterance: Utterance, chosen: Sequence[str]) -> list[str]:
         """The input's hypothesis with the fewest errors."""
         if isinstance(utterance, NBest):
             return utterance.hypotheses[self.edit_distances(id, utterance.hypotheses).argmin()]
-        graph, scores, target = utterance.graph, utterance.own_scores, self.words(id, chosen)
+        graph, scores, target = utterance.graph, utterance.first_pass_scores, self.words(id, chosen)
         with naming(utterance.id):
             path = self.comparer.closest(graph, utterance.words, utterance.word, scores, target)
         return utterance.words_on(path)
-
-    def fingerprint(self) -> str:
-        said = ((id, self.comparer.resolved(text, [])) for id, text in self.transcripts.items())
-        texts = sorted(
-            (id.casefold(), " ".join(w for w in words if w != OMITTED).casefold())
-            for id, words in said
-        )
-        return hashlib.sha256(repr(texts).encode()).hexdigest()[:16]
-
-
-def _some(ids: Sequence[str]) -> str:
-    return ", ".join(ids[:20]) + (f" and {len(ids) - 20} more" if len(ids) > 20 else "")

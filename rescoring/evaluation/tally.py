@@ -26,11 +26,11 @@ class Tally:
         references = self.references
         if (id := references.find(result.id)) is None:
             return None
-        if isinstance(result.input, Lattice) and not result.input.votes:
-            self._scales.add(result.input.source.own_lm_scale)
+        if isinstance(result.input, Lattice) and not result.input.source.is_transcript:
+            self._scales.add(result.input.source.first_pass_scale)
         scores = self.first_pass, self.rescored, self.oracle
-        # A vote that a glossary respelt has the choices of its lattice, and the new text.
-        origin = result if isinstance(result, RescoredLattice) else result.voted or result
+        # A best path that was mended has the choices of its lattice, and the new text.
+        origin = result if isinstance(result, RescoredLattice) else result.lattice or result
         oracle = references.oracle(id, origin.input, chosen)
         if origin is not result:
             oracle = min(oracle, list(chosen), key=lambda words: references.errors(id, words).total)

@@ -1,20 +1,19 @@
 """What times decide: the order of a recording's words, and which of them are scored."""
 
 import math
-import re
 from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import accumulate, groupby, pairwise
 from typing import NamedTuple, cast
 
+from rescoring.data.recordings import differ_only_in_numbers, numbers_in
 from rescoring.data.timing import carry
 from rescoring.data.utterance import NBest, Place, TimedWord, Utterance
 from rescoring.formats.stm import is_ignored
 
 _PAUSE = 0.3  # seconds; after one, another channel may take its turn
 _SLACK = 0.5  # seconds by which speech may reach out of a stretch that is not scored
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
 
 
 class Turn(NamedTuple):
@@ -82,7 +81,7 @@ def turns(utterances: Sequence[Utterance], timeline: Timeline | None = None) -> 
     if all(time is not None for time, _ in found):
         found.sort(key=lambda pair: pair[0] or 0.0)
     elif not has_channels and _are_shuffled([u.id for u in utterances]):
-        found.sort(key=lambda pair: list(map(float, _NUMBER.findall(pair[1].utterance.id))))
+        found.sort(key=lambda pair: numbers_in(pair[1].utterance.id))
     return [turn for _, turn in found]
 
 
@@ -92,7 +91,7 @@ def _are_shuffled(ids: Sequence[str]) -> bool:
     for name, _, number in (id.rpartition("-") for id in ids):
         counts[name] += 1
         if number != str(counts[name]):
-            return len({_NUMBER.sub("0", id) for id in ids}) == 1
+            return differ_only_in_numbers(ids)
     return False
 
 

@@ -6,10 +6,11 @@ from typing import Any
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, read_lines
+from rescoring.data.recordings import clean_id
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import Utterance
 from rescoring.formats import inputs
-from rescoring.formats.fields import clean_id, transcript
+from rescoring.formats.fields import transcript
 
 # A list of sentences has the ids 1, 2 and so on.
 Transcripts = inputs.Utterances | Mapping[str, Sequence[str]] | Iterable[Rescored] | Iterable[str]

@@ -18,6 +18,7 @@ from lmspn.arrays import Floats
 from lmspn.errors import LmspnError, gpu_memory_errors
 from lmspn.neural.devices import choose_device
 from lmspn.pretrained import from_pretrained
+from rescoring.data.truecasing import Case, case_of
 
 MAX_WINDOW = 2048  # tokens; a longer text is read in windows that overlap by half
 
@@ -36,7 +37,7 @@ def as_written(texts: Sequence[str]) -> tuple[list[str], bool]:
     """One list's texts with the capital and the full stop that it lacks, and whether it lacked a
     stop. All are treated alike, so that none gains by its form."""
     joined = "".join(texts)
-    if joined in (joined.lower(), joined.upper()):
+    if case_of(" ".join(texts).split()) is not Case.MIXED:
         texts = [text.capitalize() for text in texts]
     if any(text.rstrip(_CLOSERS).endswith(_STOPS) for text in texts):
         return list(texts), False

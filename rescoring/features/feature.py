@@ -1,4 +1,4 @@
-"""What a term is, and the batch of lists that it scores."""
+"""What a feature is, and the batch of lists that it scores."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,16 +8,14 @@ from types import MappingProxyType
 
 import numpy as np
 
-from lmspn.arrays import Floats, starts_of
+from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.lm import index_sentences
 from lmspn.mixture import Mixture
-from rescoring.data.results import RescoredLattice, TokenScores
-from rescoring.data.scores import WeightVector
+from rescoring.data.results import RescoredLattice, RescoredList, TokenScores
 from rescoring.data.utterance import FirstPass, NBest, Source
-from rescoring.engine.widening import Proposer
 from rescoring.features.spelling import Speller
 
-Readers = Mapping["Feature", Mixture]  # the terms' models, once they have read earlier sentences
+Readers = Mapping["Feature", Mixture]  # the features' models, once they have read earlier sentences
 
 
 @dataclass
@@ -56,7 +54,7 @@ class Batch:
 
 
 class Scope(Enum):
-    """What a term must see, which decides how it treats a lattice."""
+    """What a feature must see, which decides how it treats a lattice."""
 
     ARC = auto()  # a word, or a word and a state, so that lattice search stays exact
     SENTENCE = auto()  # it scores a lattice's best paths
@@ -72,22 +70,19 @@ class Feature:
     spellers: Mapping[str, Speller] = MappingProxyType({})  # whose coverage a run counts
     # Of a model, for automatic weights: its `baseline` with no context, and any `n_oov`.
     companions: Mapping[str, "Feature"] = MappingProxyType({})
-    proposer: Proposer | None = None  # of candidates that no hypothesis has
-
-    def default_weight(self, ranking: WeightVector) -> float:
-        return 0.0
-
-    def untuned(self) -> "Feature":
-        """What stands in for it under automatic weights."""
-        return self
+    default_nats = 0.0  # what 1 of it adds to the total, until it is tuned or has a weight
 
     def fingerprint(self, probes: Sequence[str]) -> Floats | None:
-        """A number for each text, which changes when the term's model does."""
+        """A number for each text, which changes when the feature's model does."""
         return None
 
     def of_lists(self, batch: Batch) -> Floats:
         raise NotImplementedError
 
     def of_arcs(self, results: list[RescoredLattice], name: str) -> list[RescoredLattice]:
-        """The same paths, with this term's column under `name`."""
+        """The same paths, with this feature's column under `name`."""
+        raise NotImplementedError
+
+    def of_recordings(self, results: Sequence[RescoredList], recordings: Ints) -> Floats:
+        """For every hypothesis. `recordings` has a number for each list."""
         raise NotImplementedError

@@ -4,7 +4,6 @@ import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.text.words import bare
-from rescoring.data.scores import WeightVector
 from rescoring.data.utterance import NBest
 from rescoring.features.feature import Batch, Feature, Scope
 
@@ -15,9 +14,7 @@ class FirstPassBias(Feature):
     """Hypotheses that differ only in case and punctuation add up their probabilities."""
 
     scope = Scope.LIST
-
-    def default_weight(self, ranking: WeightVector) -> float:
-        return ranking.in_nats(1.0)
+    default_nats = 1.0
 
     def of_lists(self, batch: Batch) -> Floats:
         keys = list(map(bare, batch.labels))
@@ -35,7 +32,7 @@ class FirstPassBias(Feature):
 
 def _bonus(nbest: NBest, texts: list[str]) -> Floats:
     """Those with one text move together, so that a cased model can still choose among them."""
-    scores, bonus = nbest.own_scores, np.zeros(len(texts))
+    scores, bonus = nbest.first_pass_scores, np.zeros(len(texts))
     choice = top = int(scores.argmax())
     if len(set(texts)) < len(texts) and nbest.has_scores:
         numbers: dict[str, int] = {}

@@ -1,4 +1,4 @@
-"""Terms that step through states, as language models do. Each spells the input in its own way."""
+"""Features that step through states, as language models do. Each spells words in its own way."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
@@ -90,37 +90,35 @@ class StatefulFeature(Feature):
         """Expand on the model's states. In pruning, it `stands_for` models still to come too."""
         index, tasks = {END: 0}, []
         for result in results:
-            lattice, ranking = result.input, result.ranking
+            lattice, weights = result.input, result.weights
             ids = [
                 index.setdefault(label, len(index)) if self.spell(label) else NO_TOKEN
                 for label in lattice.labels
             ]
             word = np.where(result.graph.is_final, 0, np.array(ids)[lattice.label[result.origin]])
-            weight = ranking.weight(name) * (1 - ranking.old_lm_weight * (name == "new_lm"))
-            weight = ranking.lm_scale * (weight + sum(map(ranking.weight, stands_for)))
-            fixed, guess = result.totals / ranking.unit, _guess(result.terms)
-            tasks.append(Task(result.graph, word, fixed, weight / ranking.unit, guess))
+            weight = weights.lm_scale * sum(weights[model] for model in (name, *stands_for))
+            fixed, guess = result.totals / weights.unit, _guess(result.scores)
+            tasks.append(Task(result.graph, word, fixed, weight / weights.unit, guess))
         mixture = reader or self.model
         first, *others = mixture.models.values()
         model = Retokenised(mixture if others else first, self.spell)
         expansions = expand(tasks, model, list(index), beam)
-        is_charged = any(map(self.case_cost, index))
-        for result, expansion in zip(results, expansions, strict=True) if is_charged else ():
-            used, place = np.unique(result.input.label, return_inverse=True)
-            labels = [result.input.labels[number] for number in used.tolist()]
-            if has_both_cases(labels):
-                costs = np.array(list(map(self.case_cost, labels)))[place]
-                expansion.logprob[:] -= costs[result.origin[expansion.origin]]
+        if any(map(self.case_cost, index)):
+            for result, expansion in zip(results, expansions, strict=True):
+                expansion.logprob[:] -= self._case_costs(result)[expansion.origin]
         return [
             replace(
-                result,
-                graph=expansion.graph,
-                origin=result.origin[expansion.origin],
-                terms=result.terms.take(expansion.origin).plus(**{name: expansion.logprob}),
+                result.on(expansion.graph, expansion.origin).with_column(name, expansion.logprob),
                 over_budget=result.over_budget or expansion.over_budget,
             )
             for result, expansion in zip(results, expansions, strict=True)
         ]
+
+    def _case_costs(self, result: RescoredLattice) -> Floats:
+        labels, label = result.labels_in_use()
+        if not has_both_cases(labels):
+            return np.zeros(len(label))
+        return np.array(list(map(self.case_cost, labels)))[label]
 
 
 class ModelFeature(StatefulFeature):
@@ -146,6 +144,18 @@ class ModelFeature(StatefulFeature):
     def __reduce__(self) -> tuple[Any, ...]:
         return type(self), (self.mixture,)
 
+    def word_scores(self, words: list[str]) -> dict[str, Floats]:
+        """Each model's ln P of each word of a sentence, and of its end."""
+        batch = Batch.of_texts([" ".join(words)])
+        by_model = self.token_scores(batch).by_model
+        return {name: self.at_positions(batch, row) for name, row in by_model.items()}
+
+    def bounded(self) -> "ModelFeature | None":
+        """Of its models with a bounded context, if it has any."""
+        if all(model.context is None for model in self.mixture.models.values()):
+            return None
+        return ModelFeature(self.mixture.only(lambda model: model.context is not None))
+
     def fingerprints(self, probes: Sequence[str]) -> dict[str, Floats]:
         """Each model's score of each text."""
         tokens = self.token_scores(Batch.of_texts(probes))
@@ -169,10 +179,10 @@ class ModelFeature(StatefulFeature):
         return np.bincount(owner, logprobs[ids], len(labels)).astype(float)
 
 
-def _guess(terms: Scores) -> Floats:
-    guess = _GUESSED_LOGPROB * terms["n_words"]
-    if "frequency" in terms:
-        guess = terms["frequency"] + _GUESSED_GAIN * terms["n_words"]
+def _guess(scores: Scores) -> Floats:
+    guess = _GUESSED_LOGPROB * scores["n_words"]
+    if "frequency" in scores:
+        guess = scores["frequency"] + _GUESSED_GAIN * scores["n_words"]
     for name in ("old_lm", "new_lm"):
-        guess = np.where(terms[name] != 0, terms[name], guess)
+        guess = np.where(scores[name] != 0, scores[name], guess)
     return guess

@@ -1,6 +1,5 @@
 """The part of the input's LM score that the new models replace."""
 
-from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Literal
 
@@ -35,7 +34,7 @@ class _WholeScore(Feature):
         return batch.first_lm
 
     def of_arcs(self, results: list[RescoredLattice], name: str) -> list[RescoredLattice]:
-        return [replace(r, terms=r.terms.plus(**{name: r.terms["first_lm"]})) for r in results]
+        return [result.with_column(name, result.scores["first_lm"]) for result in results]
 
 
 class OldLm(StatefulFeature):
@@ -65,8 +64,10 @@ class OldLm(StatefulFeature):
         if not (self._new and self._is_closed):
             return results
         results = WordFeature.each(self.never_priced).of_arcs(results, "never_priced")
-        for terms in (result.terms for result in results):
-            terms["old_lm"] = np.where(terms.pop("never_priced"), terms["new_lm"], terms["old_lm"])
+        for scores in (result.scores for result in results):
+            scores["old_lm"] = np.where(
+                scores.pop("never_priced"), scores["new_lm"], scores["old_lm"]
+            )
         return results
 
 

@@ -9,7 +9,7 @@ from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.lm import index_sentences
 from lmspn.text.words import bare
 from rescoring.data.results import RescoredList
-from rescoring.data.scores import WeightVector
+from rescoring.data.weights import WeightVector
 from rescoring.features.feature import Batch, Feature, Scope
 from rescoring.features.model import ModelFeature
 
@@ -29,7 +29,6 @@ class Recording(Feature):
         self._mixture = mixture
 
     def of_recordings(self, results: Sequence[RescoredList], recordings: Ints) -> Floats:
-        """`recordings` has a number for each list."""
         sentences, logprobs = self._tokens(results)
         words, word, lengths = index_sentences(sentences)
         index: dict[str, int] = {}
@@ -66,9 +65,8 @@ class Recording(Feature):
 
 
 def _posteriors(result: RescoredList) -> Floats:
-    """Under the default weights, so that the term does not move while weights are tuned."""
-    source = result.input.source
-    ranking = WeightVector(source.own_lm_scale, source.word_penalty or 0.0)
-    totals = np.nan_to_num(ranking.total(result.terms), neginf=-1e30) / ranking.unit
+    """Under the default weights, so that the feature does not move while weights are tuned."""
+    weights = WeightVector.of_flags(result.input.source.flags)
+    totals = np.nan_to_num(weights.total(result.scores), neginf=-1e30) / weights.unit
     shares = np.exp(_SHARPNESS * (totals - totals.max()))
     return shares / shares.sum()

@@ -1,4 +1,4 @@
-"""Terms that read whole texts: a user's function, and a Hugging Face model."""
+"""Features that read whole texts: a user's function, and a Hugging Face model."""
 
 from collections.abc import Callable, Sequence
 from types import MappingProxyType
@@ -69,12 +69,12 @@ class HuggingFace(Feature):
 
 
 class Remembered(Feature):
-    """Asks a dear term about each text once, however many passes tuning makes."""
+    """Asks a dear feature about each text once, however many passes tuning makes."""
 
     is_model = True
 
-    def __init__(self, term: Feature) -> None:
-        self._term, self.fingerprint = term, term.fingerprint  # type: ignore[method-assign]
+    def __init__(self, feature: Feature) -> None:
+        self._feature, self.fingerprint = feature, feature.fingerprint  # type: ignore[method-assign]
         self._scores: dict[tuple[str, ...], float] = {}
 
     def of_lists(self, batch: Batch) -> Floats:
@@ -84,6 +84,6 @@ class Remembered(Feature):
                 lists.append(NBest.of(nbest.id, nbest.source, new))
         if lists:
             asked = Batch(lists)
-            scores = self._term.of_lists(asked).tolist()
+            scores = self._feature.of_lists(asked).tolist()
             self._scores.update(zip(map(tuple, asked.hypotheses), scores, strict=True))
         return np.array([self._scores[tuple(words)] for words in batch.hypotheses])

@@ -1,7 +1,6 @@
-"""Terms that add up a number for each word, whatever its neighbours."""
+"""Features that add up a number for each word, whatever its neighbours."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from functools import lru_cache
 from itertools import filterfalse
 
@@ -45,18 +44,12 @@ class WordFeature(Feature):
         return batch.sums(self.of_labels(batch.labels)[batch.label])
 
     def of_arcs(self, results: list[RescoredLattice], name: str) -> list[RescoredLattice]:
-        # Archives share one long list of labels, so only those in use are looked up.
         index: dict[str, int] = {}
-        places = []
-        for result in results:
-            used, place = np.unique(result.input.label, return_inverse=True)
-            labels = (result.input.labels[number] for number in used.tolist())
-            places.append(np.array([index.setdefault(x, len(index)) for x in labels])[place])
+        numbers = []  # of each lattice's arcs
+        for labels, label in (result.labels_in_use() for result in results):
+            numbers.append(np.array([index.setdefault(x, len(index)) for x in labels])[label])
         values = self.of_labels(list(index))
-        return [
-            replace(result, terms=result.terms.plus(**{name: values[place][result.origin]}))
-            for result, place in zip(results, places, strict=True)
-        ]
+        return [r.with_column(name, values[n]) for r, n in zip(results, numbers, strict=True)]
 
 
 def oov_letters(speller: Speller) -> WordFeature:
@@ -70,11 +63,13 @@ def baseline(frequency: WordFeature, speller: Speller) -> WordFeature:
 
     def of_labels(labels: Sequence[str]) -> Floats:
         nonlocal known
-        own = known = known if len(known) < _REMEMBERED else {}  # another thread may replace it
-        if new := list(filterfalse(own.__contains__, labels)):
+        if len(known) >= _REMEMBERED:
+            known = {}
+        table = known  # another thread may replace `known`
+        if new := list(filterfalse(table.__contains__, labels)):
             values = frequency.of_labels(new) + _UNKNOWN_LETTER * letters.of_labels(new)
             values -= WORD_BONUS * np.array(list(map(length_of, new)))
-            own.update(zip(new, values.tolist(), strict=True))
-        return np.fromiter(map(own.__getitem__, labels), float, len(labels))
+            table.update(zip(new, values.tolist(), strict=True))
+        return np.fromiter(map(table.__getitem__, labels), float, len(labels))
 
     return WordFeature(of_labels)

@@ -3,7 +3,7 @@
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.timing import carry
 from rescoring.data.utterance import NBest, TimedWord, Utterance
-from rescoring.search.mbr import timed_words, voted_path
+from rescoring.search.mbr import chosen_path, timed_words
 
 _RESPELT_AGREEMENT = 0.5  # no recogniser wrote the word
 
@@ -12,12 +12,12 @@ def chosen_words(result: Rescored, mbr: bool) -> list[str]:
     if not mbr:
         return result.best()
     if isinstance(result, RescoredLattice) and result.input.votes:
-        return result.input.words_on(voted_path(result, mbr))
+        return result.input.words_on(chosen_path(result, mbr))
     return [word.word for word in timed_words(result.as_lattice(), mbr)]
 
 
 def is_voted(result: Rescored) -> bool:
-    return (result.voted if isinstance(result, RescoredList) else result.input.votes) is not None
+    return (result.lattice if isinstance(result, RescoredList) else result.input.votes) is not None
 
 
 def has_word_times(utterance: Utterance) -> bool:
@@ -47,8 +47,8 @@ def _with_confidences(result: Rescored, mbr: bool) -> list[TimedWord]:
         words = timed_words(result, mbr)
         # Recognisers vote on single characters of an unspaced script, which are joined again.
         return carry(words, chosen_words(result, mbr)) if words and result.input.votes else words
-    if result.voted:
-        words = carry(timed_words(result.voted, False), chosen_words(result, mbr))
+    if result.lattice:
+        words = carry(timed_words(result.lattice, False), chosen_words(result, mbr))
         return [_or_else(word, _RESPELT_AGREEMENT) for word in words]
     if len(result.totals) == 1:
         return [TimedWord(word, 0.0, 0.0, 1.0) for word in chosen_words(result, mbr)]

@@ -1,6 +1,5 @@
 """Small parts that the text formats share."""
 
-import logging
 import math
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -13,6 +12,7 @@ from typing import NamedTuple
 from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike, read_lines
 from lmspn.text.words import is_silent
+from rescoring.data.recordings import clean_id
 from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Place, Source, TimedWord
 
 Lines = Iterable[tuple[int, str]]
@@ -22,8 +22,6 @@ TRANSCRIPT = Source(FirstPass.TOTAL, is_transcript=True)
 
 _NOWHERE = Place()
 _RESPELT_SCORE = re.compile(r"-\d+,(\d{1,2}|\d{4,})|\u2212\d[\d.,]*")
-
-log = logging.getLogger(__name__)
 
 
 class BadLattice(LmspnError):
@@ -37,28 +35,6 @@ class BadLattice(LmspnError):
             yield
         except LmspnError as error:
             raise cls(str(error)) from None
-
-
-class Notes:
-    """Says each thing once in a run, however many files and utterances it holds for."""
-
-    def __init__(self) -> None:
-        self._said: set[str] = set()
-        self.last_skipped = ""
-
-    def skip(self, message: str) -> None:
-        self.last_skipped = message
-        skip(message)
-
-    def say(self, message: str, is_routine: bool = False) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            log.log(logging.DEBUG if is_routine else logging.INFO, "%s", message)
-
-    def warn(self, message: str, place: str) -> None:
-        if message not in self._said:
-            self._said.add(message)
-            log.warning("%s: %s", place, message)
 
 
 class ListRow(NamedTuple):
@@ -159,10 +135,6 @@ def skip_missing_jobs(folder: Path, name: str, found: set[int], planned: Iterabl
             f"{folder}: {name.format(first)} is missing, so the utterances of {missing} of {last} "
             "jobs are not read. Decode them again."
         )
-
-
-def clean_id(text: str) -> str:
-    return "_".join(text.split())
 
 
 def id_from_name(path: PathLike) -> str:

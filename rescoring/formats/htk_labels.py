@@ -6,8 +6,9 @@ from dataclasses import replace
 from pathlib import PureWindowsPath
 
 from lmspn.errors import LmspnError
+from rescoring.data.recordings import clean_id
 from rescoring.data.utterance import NBest
-from rescoring.formats.fields import TOTALS, clean_id, parse_score
+from rescoring.formats.fields import TOTALS, parse_score
 from rescoring.formats.reading import File, Format
 from rescoring.formats.slf import unquoted
 

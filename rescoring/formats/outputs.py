@@ -14,21 +14,14 @@ from typing import IO
 from lmspn import overwriting
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, write_atomically
+from rescoring.data.notes import Notes
+from rescoring.data.recordings import recording_of
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import Lattice, NBest, Utterance
 from rescoring.decoders.audio_files import holds_audio, recordings
 from rescoring.formats.chosen import chosen_words, has_times, has_word_times
-from rescoring.formats.fields import Notes
 from rescoring.formats.symbols import SymbolTable
-from rescoring.formats.writers import (
-    LATTICE_NBEST,
-    WRITERS,
-    Options,
-    Part,
-    Writer,
-    cue_of,
-    recording_of,
-)
+from rescoring.formats.writers import LATTICE_NBEST, WRITERS, Options, Part, Writer, cue_of
 
 __all__ = ["FORMATS", "LATTICE_NBEST", "Output", "chosen_words", "writing"]
 

@@ -9,7 +9,7 @@ from itertools import groupby
 from lmspn.errors import LmspnError
 from rescoring.data.results import Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, NBest
-from rescoring.engine.weights import check_weight
+from rescoring.data.weights import check_weight
 from rescoring.formats.fields import ListRow, as_lists, is_log_score, is_number, parse_score
 from rescoring.formats.reading import File, Format
 
@@ -129,13 +129,13 @@ TOTAL = Format("plain-total", partial(_read, has_lm=False), lambda _: True)
 
 
 def header(result: Rescored) -> str:
-    kept = isinstance(result, RescoredList) and result.keep_first_pass
-    return f"# lmspn {result.ranking}{_KEPT * kept}\n"
+    is_kept = isinstance(result, RescoredList) and result.keep_first_pass
+    return f"# lmspn {result.weights}{_KEPT if is_kept else ''}\n"
 
 
 def format_list(result: RescoredList, rows: list[int]) -> str:
     """Scores are written in full, so that reading them again gives the same order."""
-    acoustic, lm = result.terms["acoustic"].tolist(), result.ranking.lm(result.terms).tolist()
+    acoustic, lm = result.scores["acoustic"].tolist(), result.weights.lm(result.scores).tolist()
     nbest = result.input
     return "".join(
         " ".join([nbest.id, repr(acoustic[row]), repr(lm[row]), *nbest.hypotheses[row]]) + "\n"

@@ -19,9 +19,10 @@ from lmspn.files import (
     natural_order,
     open_binary,
 )
+from rescoring.data.notes import Notes
 from rescoring.data.utterance import Source, Utterance
 from rescoring.formats import unread
-from rescoring.formats.fields import Lines, Notes
+from rescoring.formats.fields import Lines
 from rescoring.formats.symbols import SymbolTable
 
 HEAD_LINES = 1000

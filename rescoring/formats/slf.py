@@ -12,9 +12,10 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.text.words import NO_WORD, is_silent
 from rescoring.data.graph import Graph
+from rescoring.data.recordings import clean_id
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import MAX_INPUT_ARCS, FirstPass, Lattice, Source
-from rescoring.formats.fields import BadLattice, clean_id, id_from_name, is_number
+from rescoring.formats.fields import BadLattice, id_from_name, is_number
 from rescoring.formats.reading import File, Format
 
 _FIELD = re.compile(r"""([^\s=]+)=("(?:[^"\\]|\\.)*"(?!\S)|'(?:[^'\\=]|\\.)*'(?!\S)|(?:\\.|\S)*)""")
@@ -264,10 +265,10 @@ def _quoted(text: str) -> str:
 
 def format_slf(result: RescoredLattice) -> str:
     """Words on links, natural logs, and the weights in force in the header."""
-    lattice, graph, ranking = result.input, result.graph, result.ranking
+    lattice, graph, weights = result.input, result.graph, result.weights
     lines = [
-        f"VERSION=1.0\nUTTERANCE={_quoted(lattice.id)}\nlmscale={ranking.lm_scale:.10g}\n"
-        f"wdpenalty={0 - ranking.lm_scale * ranking.word_penalty:.10g}\n"
+        f"VERSION=1.0\nUTTERANCE={_quoted(lattice.id)}\nlmscale={weights.lm_scale:.10g}\n"
+        f"wdpenalty={0 + weights.lm_scale * weights['n_words']:.10g}\n"
         f"start=0\nend={graph.nodes - 1}\nN={graph.nodes}\tL={len(graph.src)}\n"
     ]
     if lattice.times is None:
@@ -281,8 +282,8 @@ def format_slf(result: RescoredLattice) -> str:
         graph.src,
         graph.dst,
         lattice.label[result.origin],
-        result.terms["acoustic"],
-        ranking.lm(result.terms),
+        result.scores["acoustic"],
+        weights.lm(result.scores),
     )
     for link, (src, dst, label, acoustic, lm) in enumerate(
         zip(*(c.tolist() for c in columns), strict=True)

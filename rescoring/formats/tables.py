@@ -8,8 +8,9 @@ from typing import NamedTuple
 
 from lmspn.errors import LmspnError
 from lmspn.files import MAX_LINE_CHARACTERS
+from rescoring.data.recordings import clean_id
 from rescoring.data.utterance import NBest, Place
-from rescoring.formats.fields import clean_id, id_from_name, is_log_score, is_number, transcript
+from rescoring.formats.fields import id_from_name, is_log_score, is_number, transcript
 from rescoring.formats.reading import File, Format
 from rescoring.formats.stm import TIME, seconds
 

@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from lmspn.errors import LmspnError
+from rescoring.data.recordings import clean_id
 from rescoring.data.utterance import NBest, TimedWord
-from rescoring.formats.fields import TOTALS, clean_id, parse_score, transcript
+from rescoring.formats.fields import TOTALS, parse_score, transcript
 from rescoring.formats.reading import File, Format
 
 _RECOG = re.compile(r"(.+?):\s+(ref|hyp|timestamp_ref|timestamp_hyp)=(.*?)\s*", re.DOTALL)

@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from lmspn.errors import LmspnError
+from rescoring.data.recordings import clean_id
 from rescoring.data.utterance import NBest
-from rescoring.formats.fields import clean_id, is_log_score, is_number, transcript
+from rescoring.formats.fields import is_log_score, is_number, transcript
 from rescoring.formats.reading import File, Format
 
 _TRN = re.compile(r"(.*)\(([^()]*[^()\s][^()]*)\)\s*")

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from lmspn.errors import LmspnError
 from lmspn.text.words import spoken, units
+from rescoring.data.recordings import recording_of
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.utterance import Utterance
 from rescoring.formats import plain
@@ -45,10 +46,6 @@ class Writer:
     has_suffix: bool = True  # its name, as the suffix of a file, asks for it
     is_transcript: bool = True  # it holds one text for an utterance
     is_of_one_recording: bool = False
-
-
-def recording_of(utterance: Utterance) -> str:
-    return utterance.place.recording or utterance.id
 
 
 def cue_of(utterance: Utterance) -> Cue | None:

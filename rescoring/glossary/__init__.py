@@ -1,1 +1,1 @@
-"""The glossary: a user's names and jargon, favoured in lists and written in place of near misses."""
+"""The glossary: names and jargon, favoured in lists and written in place of near misses."""

@@ -1,12 +1,9 @@
 """Counts the listed names and phrases that a hypothesis holds."""
 
-import logging
 from array import array
-from collections.abc import Iterable, Sequence
-from dataclasses import replace
-from functools import cached_property, lru_cache
-from itertools import chain
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
+from itertools import chain, repeat
 
 import numpy as np
 
@@ -15,22 +12,17 @@ from lmspn.errors import LmspnError
 from lmspn.text.rarity import Rarity
 from lmspn.text.words import Words, keys_of, keys_of_all
 from rescoring.data.graph import Graph
-from rescoring.data.results import Rescored, RescoredLattice
-from rescoring.data.scores import WeightVector
+from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import Utterance
 from rescoring.features.feature import Batch, Feature, Scope
-from rescoring.glossary.entries import AnyGlossary, Glossaries, Glossary
+from rescoring.glossary.entries import Glossaries, Glossary
 from rescoring.glossary.languages import rarities_for
-from rescoring.glossary.respelling import BOOST_NATS, GlossaryRespeller
 
-Phrases = AnyGlossary
+BOOST_NATS = 3.0
 
 # Untuned, a match counts from 0 to 1 as its rarity goes from the first of these to the second.
 _COMMON, _RARE = 10.5, 12.5
-_EXAMPLES = 3
 _MAX_ARCS = 20_000_000
-
-log = logging.getLogger(__name__)
 
 
 class PhraseCounter:
@@ -104,95 +96,32 @@ class PhraseCounter:
         found = Graph(count, sources, targets).sorted(0, 1)
         assert found is not None
         graph, _, order = found
-        terms = result.terms.take(origin[order]).plus(**{name: np.array(scores)[order]})
-        return replace(result, graph=graph, origin=result.origin[origin[order]], terms=terms)
+        return result.on(graph, origin[order]).with_column(name, np.array(scores)[order])
 
 
-_counter = lru_cache(maxsize=8)(PhraseCounter)
+counter_of = lru_cache(maxsize=8)(PhraseCounter)
 
 
 class Boost(Feature):
     scope = Scope.ARC
+    default_nats = BOOST_NATS
 
-    def __init__(self, phrases: Phrases, is_untuned: bool = False) -> None:
-        self.glossaries, self._is_untuned = Glossaries(phrases), is_untuned
-        self.proposer = GlossaryRespeller(self.glossaries, self._total)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Boost, (self.glossaries, self._is_untuned)
-
-    @cached_property
-    def counter(self) -> PhraseCounter:
-        """For speech that has no id."""
-        if not (glossary := self.glossaries.of("")):
-            raise LmspnError("a decoder knows no ids. Give it one glossary for all speech.")
-        return PhraseCounter(glossary)
-
-    def default_weight(self, ranking: WeightVector) -> float:
-        return ranking.in_nats(BOOST_NATS)
-
-    def untuned(self) -> "Boost":
-        return Boost(self.glossaries, is_untuned=True)
+    def __init__(self, glossaries: Glossaries, is_untuned: bool) -> None:
+        self.glossaries, self._is_untuned = glossaries, is_untuned
 
     def of_lists(self, batch: Batch) -> Floats:
-        counters = self._counters(batch.lists)
-        pairs = zip(counters, batch.lists, strict=True)
-        totals = [
-            _counter(*key).total(keys_of_all(h)) for key, nbest in pairs for h in nbest.hypotheses
-        ]
+        pairs = zip(self._counters(batch.lists), batch.lists, strict=True)
+        totals = [counter.total(keys_of_all(h)) for counter, x in pairs for h in x.hypotheses]
         return np.array(totals, float)
 
     def of_arcs(self, results: list[RescoredLattice], name: str) -> list[RescoredLattice]:
-        counters = self._counters([result.input for result in results])
-        return [_counter(*key).expanded(r, name) for key, r in zip(counters, results, strict=True)]
+        pairs = zip(self._counters([result.input for result in results]), results, strict=True)
+        return [counter.expanded(result, name) for counter, result in pairs]
 
-    def _counters(
-        self, utterances: Sequence[Utterance]
-    ) -> list[tuple[Glossary | None, Rarity | None]]:
-        glossaries = [self.glossaries.of(u.id, u.place.recording) for u in utterances]
-        if not self._is_untuned:
-            return [(glossary, None) for glossary in glossaries]
-        return list(zip(glossaries, rarities_for(utterances), strict=True))
+    def counter(self, glossary: Glossary | None, rarity: Rarity | None) -> PhraseCounter:
+        return counter_of(glossary, rarity if self._is_untuned else None)
 
-    def _total(self, glossary: Glossary, rarity: Rarity, keys: Words) -> float:
-        return _counter(glossary, rarity if self._is_untuned else None).total(keys)
-
-
-class Usage:
-    """Which entries one run's transcripts hold."""
-
-    def __init__(self, boost: Boost) -> None:
-        self._glossaries = boost.glossaries
-        self._found: dict[Glossary, set[Words]] = {}
-        self._without: list[str] = []  # ids
-
-    def add(self, result: Rescored) -> None:
-        if glossary := self._glossaries.of(result.id, result.input.place.recording):
-            keys, found = keys_of_all(result.best()), self._found.setdefault(glossary, set())
-            for words in (keys, [key.removesuffix("'s") for key in keys]):
-                found.update(_counter(glossary, None).matches(words))
-        else:
-            self._without.append(result.id)
-
-    def report(self) -> None:
-        glossaries = self._glossaries.by_id.values()
-        unfound = [
-            text
-            for glossary in glossaries
-            for keys, text in glossary.entries.items()
-            if keys not in self._found.get(glossary, ())
-        ]
-        read = sum(len(glossary.entries) for glossary in glossaries)
-        examples = ", ".join([*unfound[:_EXAMPLES], *["..."] * (len(unfound) > _EXAMPLES)])
-        log.info(
-            "glossary entries: %s read, %s used, %s never found%s",
-            *(f"{count:,}" for count in (read, read - len(unfound), len(unfound))),
-            f" ({examples})" if unfound else "",
-        )
-        if self._without:
-            log.warning(
-                "utterances with no glossary: %s, such as %s. Name each glossary after its "
-                "recording or utterance, as ID.txt",
-                f"{len(self._without):,}",
-                self._without[0],
-            )
+    def _counters(self, utterances: Sequence[Utterance]) -> Iterator[PhraseCounter]:
+        glossaries = (self.glossaries.of(u.id, u.place.recording) for u in utterances)
+        rarities = rarities_for(utterances) if self._is_untuned else repeat(None)
+        return map(counter_of, glossaries, rarities)

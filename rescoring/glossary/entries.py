@@ -10,6 +10,7 @@ from pathlib import Path
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, files_in, read_lines
 from lmspn.text.words import Words, fold, keys_of_all
+from rescoring.data.recordings import Names, wholes_of
 
 MAX_LINES = 1_000_000
 MAX_ENTRY_WORDS = 100
@@ -127,12 +128,12 @@ class Glossaries:
         if not any(glossary.entries for glossary in self.by_id.values()):
             place = boost if isinstance(boost, str | os.PathLike) else "boost"
             raise LmspnError(f"{place}: there is nothing to boost. Give one entry a line.")
+        self._names = Names({id: glossary for id, glossary in self.by_id.items() if id})
 
     def of(self, id: str, recording: str | None = None) -> Glossary | None:
         """The utterance's, or else its recording's: `talk` serves `talk-1` and `talk_2` too."""
-        stems = [id[: mark.start()] for mark in re.finditer("[-_]", id)]
-        keys = (id, recording, *reversed(stems), None)
-        return next((self.by_id[key] for key in keys if key in self.by_id), None)
+        found = filter(None, map(self._names.get, (id, recording, *wholes_of(id))))
+        return self.by_id.get(None) or next(found, None)
 
 
 AnyGlossary = Phrases | Mapping[str, Phrases] | Glossaries

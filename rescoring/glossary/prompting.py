@@ -10,7 +10,9 @@ from rapidfuzz.distance import Levenshtein
 
 from lmspn.text.words import Words, pieces_of
 from rescoring.data.timing import stretches
+from rescoring.glossary.entries import Glossary
 from rescoring.glossary.sounds import sounds_of_phrase
+from rescoring.glossary.spans import nearest
 
 _FARTHEST = 0.45  # edits for each sound
 _MOST_WORDS = 4  # that one may replace
@@ -20,8 +22,17 @@ def _keys(text: str) -> Words:
     return tuple(piece.key for piece in pieces_of(text))
 
 
-def are_all_in(entries: Sequence[str], text: str) -> bool:
-    return {key for entry in entries for key in _keys(entry)} <= set(_keys(text))
+class GlossaryPrompter:
+    def __init__(self, glossary: Glossary) -> None:
+        self._glossary = glossary
+
+    def entries_for(self, text: str) -> list[str]:
+        entries = nearest(self._glossary, text)
+        are_all_in = {key for entry in entries for key in _keys(entry)} <= set(_keys(text))
+        return [] if are_all_in else entries
+
+    def merged(self, text: str, prompted: str, entries: Sequence[str]) -> str:
+        return with_entries(text, prompted, entries)
 
 
 def _distance(heard: Words, said: Words) -> tuple[float, float]:

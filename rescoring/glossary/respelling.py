@@ -3,23 +3,23 @@
 import math
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from types import MappingProxyType
 from typing import NamedTuple
 
 from lmspn.text.rarity import Rarity
 from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of_all
-from rescoring.data.utterance import passage
-from rescoring.engine.widening import Proposer
+from rescoring.data.recordings import passage_of
+from rescoring.data.truecasing import Case, case_of
+from rescoring.engine.settings import Plugin
+from rescoring.glossary.boost import BOOST_NATS, Boost, PhraseCounter
 from rescoring.glossary.entries import Glossaries, Glossary
 from rescoring.glossary.languages import rarities_for
 from rescoring.glossary.odds import KNOWN, RARE, PassageOdds
 from rescoring.glossary.sounds import edits
 from rescoring.glossary.spans import Span, keeps_clitics, spans_of, targets_of
-from rescoring.search.list_lattice import SOURCES, Link, ListLattice, joined
-
-BOOST_NATS = 3.0
+from rescoring.search.list_lattice import Link, ListLattice, joined
 
 _HYPOTHESES = 10  # of a list, that are respelt
 _CONTEXT = 6  # words on either side, that may complete a listed phrase
@@ -31,9 +31,6 @@ _TIE = 0.01
 # automatic weights the odds count several times, and so many nats of the model's score are let off.
 _SURENESS, _UNFAIR = 2.0, 5.0
 
-# What the boost term counts in some folded words.
-Matches = Callable[[Glossary, Rarity, Words], float]
-
 
 class _Respelling(NamedTuple):
     span: Span
@@ -42,21 +39,25 @@ class _Respelling(NamedTuple):
     odds: float
 
 
-class GlossaryRespeller(Proposer):
-    """The boost term rewards an entry too, so that much is taken off the `glossary_odds`."""
+class GlossaryPlugin(Plugin):
+    """The boost feature rewards an entry too, so that much is taken off the `glossary_odds`."""
 
-    terms = MappingProxyType(dict(zip(SOURCES["glossary"], (0.0, 1.0), strict=True)))
+    default_nats = MappingProxyType({"glossary_spellings": 0.0, "glossary_odds": 1.0})
+    sources = MappingProxyType({"glossary": tuple(default_nats)})
 
-    def __init__(self, glossaries: Glossaries, matches: Matches) -> None:
-        self._glossaries, self._matches = glossaries, matches
+    def __init__(self, glossaries: Glossaries, is_untuned: bool) -> None:
+        self._glossaries, self._boost = glossaries, Boost(glossaries, is_untuned)
+
+    def features(self) -> dict[str, Boost]:
+        return {"boost": self._boost}
 
     def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
-        lattices = [x for x in lattices if any(map(x.ranking.weight, self.terms))]
+        lattices = [x for x in lattices if any(x.weights[name] for name in self.default_nats)]
         lists = [lattice.nbest for lattice in lattices]
         groups: dict[tuple[Glossary, Rarity], dict[str, list[int]]] = defaultdict(dict)
         for n, (nbest, rarity) in enumerate(zip(lists, rarities_for(lists), strict=True)):
             if glossary := self._glossaries.of(nbest.id, nbest.place.recording):
-                groups[glossary, rarity].setdefault(passage(nbest), []).append(n)
+                groups[glossary, rarity].setdefault(passage_of(nbest), []).append(n)
         for (glossary, rarity), by_passage in groups.items():
             spans = {
                 text: list(spans_of(text))
@@ -72,7 +73,7 @@ class GlossaryRespeller(Proposer):
                 is_own = lists[numbers[0]].id in self._glossaries.by_id
                 heard = keys_of_all(word for n in numbers for word in lists[n].first_pass())
                 passage_odds = PassageOdds(glossary, rarity, heard, is_own)
-                respeller = _Respeller(passage_odds, near, self._matches)
+                respeller = _Respeller(passage_odds, near, self._boost.counter(glossary, rarity))
                 for n in numbers:
                     respeller.offer(lattices[n], spans)
 
@@ -81,18 +82,18 @@ class _Respeller:
     """Of one passage."""
 
     def __init__(
-        self, passage_odds: PassageOdds, near: dict[Words, list[Words]], matches: Matches
+        self, passage_odds: PassageOdds, near: dict[Words, list[Words]], counter: PhraseCounter
     ) -> None:
         self._passage_odds, self._near = passage_odds, near
-        self._matches = lambda words: matches(passage_odds.glossary, passage_odds.rarity, words)
+        self._matches = counter.total
         self._spellings = targets_of(passage_odds.glossary, passage_odds.rarity).spellings
         self._odds: dict[tuple[Words, Words], float] = {}
 
     def offer(self, lattice: ListLattice, spans: dict[str, list[Span]]) -> None:
         """`spans` has those of each text that are near to a target."""
         counts = {row: Counter(span.keys for span in spans[text]) for row, text in _texts(lattice)}
-        scores, ranking = lattice.listed_scores(), lattice.ranking
-        trust = 0.0 if ranking.fit is None else ranking.new_lm * ranking.lm_scale / ranking.unit
+        scores, weights = lattice.listed_totals(), lattice.weights
+        trust = 0.0 if weights.fit is None else weights["new_lm"] * weights.lm_scale / weights.unit
         for row, text in _texts(lattice):
             found = []
             for respelling in _whole(list(self._respellings(text, spans[text]))):
@@ -115,7 +116,7 @@ class _Respeller:
                 lattice.offer(span, words, "glossary", (len(made), odds))
 
     def _respellings(self, text: str, spans: list[Span]) -> Iterator[_Respelling]:
-        passage_odds, is_cased = self._passage_odds, not (text.islower() or text.isupper())
+        passage_odds, is_cased = self._passage_odds, case_of(text.split()) is Case.MIXED
         for span in spans:
             if span.keys in self._spellings:
                 spelling, written = self._spellings[span.keys], text[span.start : span.end]

@@ -12,14 +12,15 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from lmspn.mixture import mix
-from rescoring.api.rescorer import Rescorer
 from rescoring.data.results import Change, Rescored, RescoredLattice
-from rescoring.data.scores import FORMULA_WEIGHTS, Scores, WeightVector
+from rescoring.data.scores import Scores
 from rescoring.data.timing import stretches
+from rescoring.data.weights import WeightVector
 from rescoring.evaluation.comparer import Pair
 from rescoring.evaluation.error_rates import Comparison
 from rescoring.evaluation.listing import commonest, kind
 from rescoring.evaluation.tally import Tally
+from rescoring.features.model import ModelFeature
 from rescoring.features.spelling import Coverage
 from rescoring.report import excerpts
 
@@ -36,8 +37,8 @@ class _Case:
     size: tuple[int, float]  # the change in errors or words, then the winning margin
     id: str = field(compare=False)
     texts: tuple[list[str], list[str]] = field(compare=False)  # before, after
-    terms: Scores = field(compare=False)  # likewise
-    ranking: WeightVector = field(compare=False)
+    scores: Scores = field(compare=False)  # likewise
+    weights: WeightVector = field(compare=False)
     reference: list[str] | None = field(compare=False)
     changes: list[Change] = field(compare=False)
 
@@ -72,12 +73,12 @@ class Report:
 
     def __init__(
         self,
-        rescorer: Rescorer,
+        mixture: ModelFeature | None,
         tally: Tally | None,
         notes: Sequence[str],
         models: Sequence[str] = (),
     ) -> None:
-        self._rescorer, self._tally, self._notes, self._models = rescorer, tally, notes, models
+        self._mixture, self._tally, self._notes, self._models = mixture, tally, notes, models
         self._counts: Counter[str] = Counter()
         self._errors_left: Counter[Pair] = Counter()
         self._replacements: Counter[tuple[str, str, str]] = Counter()  # before, after, source
@@ -89,9 +90,9 @@ class Report:
     def add(self, result: Rescored, reference_id: str | None) -> None:
         self._counts["all"] += 1
         self._counts["pruned"] += isinstance(result, RescoredLattice) and result.over_budget
-        for name, weight in _weights(result.ranking).items():
+        for name, weight in _weights(result.weights).items():
             self._weights[name].add(weight)
-        if voted := result if isinstance(result, RescoredLattice) else result.voted:
+        if voted := result if isinstance(result, RescoredLattice) else result.lattice:
             self._add_votes(voted)
         before, after = result.first_pass(), result.best()
         reference = None
@@ -109,10 +110,10 @@ class Report:
                 section, size = "helped" if gain > 0 else "hurt", abs(gain)
         self._replacements.update(c[1:4] for c in changes if c.source != "hypothesis")
         self._counts[section] += 1
-        terms = result.scores_before_and_after()
-        margin = float(np.nan_to_num(np.diff(result.ranking.total(terms))[0]))
+        scores = result.scores_before_and_after()
+        margin = float(np.nan_to_num(np.diff(result.weights.total(scores))[0]))
         texts = before, after
-        case = _Case((size, margin), result.id, texts, terms, result.ranking, reference, changes)
+        case = _Case((size, margin), result.id, texts, scores, result.weights, reference, changes)
         cases = self._cases[section]
         (heapq.heappush if len(cases) < _CASES else heapq.heappushpop)(cases, case)
 
@@ -128,10 +129,10 @@ class Report:
     def html(self, coverage: Iterable[Coverage]) -> str:
         import jinja2  # here, so that runs with no report start sooner
 
-        tally, term, count = self._tally, self._rescorer.mixture, self._counts["all"]
+        tally, feature, count = self._tally, self._mixture, self._counts["all"]
         source = files("rescoring.report").joinpath("page.html").read_text("utf-8")
         environment = jinja2.Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-        shares = dict(zip(term.mixture.models, term.mixture.weights, strict=True)) if term else {}
+        shares = feature.mixture.shares if feature else {}
         return environment.from_string(source).render(
             counts=self._counts,
             notes=self._notes,
@@ -161,14 +162,14 @@ class Report:
             old = excerpts.judged(comparer, said, old)[1]
             said, new = excerpts.judged(comparer, said, new)
         stretches = list(excerpts.difference(old, new, case.changes))
-        return {"stretches": stretches, "reference": said * (len(said) <= _MAX_WORDS)}
+        return {"stretches": stretches, "reference": said if len(said) <= _MAX_WORDS else []}
 
     def _words(self, case: _Case, side: int) -> Iterator[_Word | None]:
         """One side's words near a change, with their scores. None stands for those left out."""
-        words, term = case.texts[side], self._rescorer.mixture
-        rows = list(self._rescorer.word_scores(words).values())
-        if term and len(rows) > 1:
-            rows.append(mix(rows, term.mixture.weights))
+        words, feature = case.texts[side], self._mixture
+        rows = list(feature.word_scores(words).values()) if feature else []
+        if feature and len(rows) > 1:
+            rows.append(mix(rows, feature.mixture.weights))
         differs, is_near = np.zeros((2, len(words) + 1), bool)
         for is_same, own, _ in stretches(words, case.texts[1 - side]):
             if not is_same:
@@ -181,8 +182,7 @@ class Report:
             yield _Word(labels[index], differs[index], [float(row[index]) for row in rows])
 
 
-def _weights(ranking: WeightVector) -> dict[str, float]:
+def _weights(weights: WeightVector) -> dict[str, float]:
     """By the names, and in the units, of the flags that set them."""
-    names = [*FORMULA_WEIGHTS, "new_lm", *dict(ranking.extra)]
-    fit = {} if ranking.fit is None else {"fit": ranking.fit}
-    return fit | {name: ranking.weight(name) for name in names}
+    fit = {} if weights.fit is None else {"fit": weights.fit}
+    return fit | weights.flags()

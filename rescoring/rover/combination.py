@@ -1,35 +1,41 @@
 """Several recognisers' transcripts of the same speech in, lattices of their votes out."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
-from rescoring.api.weights_file import AnyWeights, WeightsFile
+from rescoring.data.notes import some
 from rescoring.data.utterance import Lattice
-from rescoring.data.votes import Combination
+from rescoring.data.weights import check_weight
 from rescoring.formats.inputs import Utterances
-from rescoring.rover.passages import some
 from rescoring.rover.rover import DROP_PRICE, Rover
 
 log = logging.getLogger(__name__)
 
 
-def combine(
-    *systems: Utterances,
-    weights: Combination | AnyWeights = None,
-    **reading: Any,
-) -> list[Lattice]:
-    """A lattice of votes for each recording or utterance, written in the first system's style.
+@dataclass(frozen=True)
+class Combination:
+    """What tuning learns of a set of systems."""
 
-    Each system is a path, `{id: text}`, `{id: [(text, score), ...]}` or what `read` gives. Paths
-    are read with the options in `reading`. `weights` is what tuning gave, or its file; with none,
-    the texts alone decide them.
-    """
-    tuned = weights if isinstance(weights, Combination) else WeightsFile.of(weights).combination
+    weights: Mapping[str, float]  # by name, in the order of the inputs
+    drop_price: float  # what leaving a word out costs, as a share of all the votes
+
+    @classmethod
+    def of(cls, content: Any) -> "Combination":
+        try:
+            stored = content["weights"].items()
+            weights = {name: check_weight("a system's weight", weight) for name, weight in stored}
+            return cls(weights, check_weight("drop_price", content["drop_price"]))
+        except (AttributeError, KeyError, TypeError):
+            raise LmspnError("`combination` is damaged. Run lmspn-tune again.") from None
+
+
+def vote(systems: Sequence[Utterances], tuned: Combination | None, **reading: Any) -> list[Lattice]:
     rover = Rover(systems, **reading)
     shares = _in_order(tuned, rover.names) if tuned else rover.slots.weights
     absences: dict[tuple[int, str], list[str]] = {}

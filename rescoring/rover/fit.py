@@ -8,10 +8,10 @@ import numpy as np
 
 from lmspn.arrays import Bools, Floats
 from lmspn.errors import LmspnError
-from rescoring.data.votes import Combination
 from rescoring.evaluation.references import References
 from rescoring.evaluation.transcripts import Transcripts
 from rescoring.formats.inputs import Utterances
+from rescoring.rover.combination import Combination
 from rescoring.rover.rover import DROP_PRICE, Rover
 from rescoring.rover.texts import labels_of
 from rescoring.rover.voting import MIN_WEIGHT, VoteCount, behind

@@ -1,6 +1,6 @@
 """Writes a row of regions as a lattice, in the first system's style and with the surest times."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from operator import itemgetter
 
@@ -8,14 +8,18 @@ import numpy as np
 
 from lmspn.text.words import NO_WORD, UNSPACED
 from rescoring.data.graph import Graph
+from rescoring.data.truecasing import Case, Truecaser
 from rescoring.data.utterance import FirstPass, Lattice, Source
 from rescoring.data.votes import Votes
 from rescoring.rover.passages import Passage
 from rescoring.rover.regions import Choice, Regions
-from rescoring.rover.style import Phrase, Surroundings, between, dress, marks, surroundings_of
+from rescoring.rover.style import Phrase, Surroundings, between, marks, restyled, surroundings_of
 from rescoring.rover.texts import BEGIN, END, JOINS, SLACK
 
-SOURCE = Source(FirstPass.VOTES, lm_scale=0.12, is_transcript=True)
+# Each voter has counted the words' frequency already.
+SOURCE = Source(
+    FirstPass.VOTES, lm_scale=0.12, is_transcript=True, term_weights=(("frequency", -1.0),)
+)
 _NATS = 2.0  # for all the votes, times the square of the systems: many leave a model little say
 _PAUSE = 0.005  # seconds
 _NO_SURROUNDINGS = Surroundings()
@@ -25,8 +29,8 @@ Label = tuple[str, bool]  # and whether it follows the one before it with no spa
 Arc = tuple[int, int, str, float, float, int, bool]
 
 
-def lattice_of(regions: Regions, names: Sequence[str], forms: Mapping[str, str]) -> Lattice:
-    """`names` are the systems', and `forms` what `usual_forms` gives."""
+def lattice_of(regions: Regions, names: Sequence[str], truecaser: Truecaser) -> Lattice:
+    """`names` are the systems'."""
     cuts, winners = regions.cuts, [choices[0].voter for choices in regions.choices]
     spoken = np.flatnonzero(np.diff(cuts)[winners, np.arange(len(winners))]).tolist()
     leader, style = regions.network.voters[regions.preferred[0]], regions.styles[0]
@@ -53,7 +57,7 @@ def lattice_of(regions: Regions, names: Sequence[str], forms: Mapping[str, str])
             times.append(end)
             continue
         surroundings = around.get(number, _NO_SURROUNDINGS)
-        written = [_written(regions, number, choice, surroundings, forms) for choice in choices]
+        written = [_written(regions, number, choice, surroundings, truecaser) for choice in choices]
         first, last = len(times) - 1, len(times) + sum(map(len, written)) - len(written)
         for choice, labels in zip(choices, written, strict=True):
             src, score = first, nats * (choice.score - choices[0].score)
@@ -135,7 +139,7 @@ def _written(
     number: int,
     choice: Choice,
     surroundings: Surroundings,
-    forms: Mapping[str, str],
+    truecaser: Truecaser,
 ) -> list[Label]:
     phrase, system = (
         regions.phrase(number, choice.voter),
@@ -146,9 +150,9 @@ def _written(
         return [(NO_WORD, False)]
     if choice.spelt:
         spelt = Phrase(choice.spelt, 0, len(choice.spelt))
-        labels = dress(spelt, style._replace(case="lower"), style, surroundings, forms)
+        labels = restyled(spelt, style._replace(case=Case.LOWER), style, surroundings, truecaser)
     elif system or (style.has_marks and not surroundings.fits(phrase)):
-        labels = dress(phrase, regions.styles[system], style, surroundings, forms)
+        labels = restyled(phrase, regions.styles[system], style, surroundings, truecaser)
     if not style.is_unspaced:
         return [(part, False) for label in labels for part in label.split()]
     leader = regions.network.voters[row := regions.preferred[0]]

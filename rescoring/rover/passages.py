@@ -1,20 +1,23 @@
 """Finds each system's utterances for the same speech: by recording and channel, or by id."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
-from functools import cache
+from itertools import chain
 from typing import NamedTuple
 
 from lmspn.errors import LmspnError
-from lmspn.text.words import fold
+from rescoring.data.notes import some
+from rescoring.data.recordings import (
+    Names,
+    are_simultaneous,
+    channel_number,
+    differ_only_in_numbers,
+    numbers_in,
+    recording_of,
+    wholes_of,
+)
 from rescoring.data.utterance import Place, Utterance
-
-_PATH = re.compile(r"^.*[/\\]|\.(wav|flac|mp3|ogg|opus|m4a|mp4|sph)$", re.IGNORECASE)
-_NUMBER = re.compile(r"\d+(?:\.\d+)?")
-_CHANNEL_NUMBERS = {"a": "1", "b": "2"}
-_SAME_TIME = 0.05  # seconds
-_SHOWN_IDS = 3
 
 Systems = Mapping[str, Sequence[Utterance]]  # by name
 Channels = dict[str, list[Utterance]]
@@ -28,31 +31,25 @@ class Passage(NamedTuple):
     segments: list[list[Utterance]]  # each system's, in order; none if it lacks the stretch
 
 
-def name_of(utterance: Utterance) -> str:
-    return utterance.place.recording or utterance.id
-
-
 def match(systems: Systems, one_name: str | None = None) -> list[Passage]:
     """In the order of the first system. With `one_name`, all is one recording of that name."""
-    key_of = _loosest_key(systems)
-    recordings: dict[str, tuple[str, list[Channels]]] = {}
-    for number, placed in enumerate(_placed(systems, key_of)):
+    recordings: dict[str, list[Channels]] = {}
+    for number, placed in enumerate(_placed(systems)):
+        known = Names({name: name for name in recordings}).paired(map(recording_of, placed))
         for utterance in placed:
-            name = one_name or name_of(utterance)
-            _, channels = recordings.setdefault(key_of(name), (name, [{} for _ in systems]))
-            channels[number].setdefault(utterance.place.channel or "", []).append(utterance)
-    shared = [own for _, own in recordings.values() if sum(map(bool, own)) > 1]
-    if not all(any(own[number] for own in shared) for number in range(len(systems))):
+            name = one_name or known.get(recording_of(utterance), recording_of(utterance))
+            channels = recordings.setdefault(name, [{} for _ in systems])[number]
+            channels.setdefault(utterance.place.channel or "", []).append(utterance)
+    shared = [heard for heard in recordings.values() if sum(map(bool, heard)) > 1]
+    if not all(any(heard[number] for heard in shared) for number in range(len(systems))):
         raise not_shared(systems)
-    return [
-        passage for name, own in recordings.values() for passage in _divided(name, own, systems)
-    ]
+    return [part for name, heard in recordings.items() for part in _divided(name, heard, systems)]
 
 
 def not_shared(systems: Systems) -> LmspnError:
     seen = []
     for name, utterances in systems.items():
-        ids = list(dict.fromkeys(map(name_of, utterances)))
+        ids = list(dict.fromkeys(map(recording_of, utterances)))
         seen.append(f"{name} has {some(ids) or 'none'}")
     return LmspnError(
         f"an input shares no recording with the others: {'; '.join(seen)}. Give transcripts of "
@@ -60,42 +57,27 @@ def not_shared(systems: Systems) -> LmspnError:
     )
 
 
-def some(ids: Sequence[str]) -> str:
-    rest = len(ids) - _SHOWN_IDS
-    return ", ".join(ids[:_SHOWN_IDS]) + f" and {rest:,} more" * (rest > 0)
-
-
-def _loosest_key(systems: Systems) -> Callable[[str], str]:
-    """`audio/Talk.wav` is `talk`, unless that makes one of two recordings."""
-
-    @cache
-    def loose(name: str) -> str:
-        return fold(_PATH.sub("", name))
-
-    names = [set(map(name_of, utterances)) for utterances in systems.values()]
-    return loose if all(len(set(map(loose, own))) == len(own) for own in names) else str
-
-
-def _placed(systems: Systems, key_of: Callable[[str], str]) -> Iterator[list[Utterance]]:
+def _placed(systems: Systems) -> Iterator[list[Utterance]]:
     """A bare id, such as `call-A` or `talk-7`, joins a recording that another system has."""
     places: dict[str, Place] = {}
-    for utterances in systems.values():
-        for own in (own for own in utterances if own.place.recording):
-            places[f"{own.place.recording}-{own.place.channel}"] = places[own.id] = own.place
-    names = [{key_of(name_of(own)) for own in utterances} for utterances in systems.values()]
+    for utterance in chain.from_iterable(systems.values()):
+        if (place := utterance.place).recording:
+            places[f"{place.recording}-{place.channel}"] = places[utterance.id] = place
+    names = [Names({recording_of(u): True for u in system}) for system in systems.values()]
 
-    def placed(utterance: Utterance, own_names: set[str]) -> Utterance:
-        name, place = name_of(utterance), utterance.place
+    def placed(utterance: Utterance, in_its_system: Names[bool]) -> Utterance:
+        name, place = recording_of(utterance), utterance.place
         if not place.recording and (found := places.get(name)):
             place = replace(place, recording=found.recording, channel=found.channel)
-        elif lacking := [others for others in names if key_of(name) not in others]:
-            for whole in (name[: mark.start()] for mark in re.finditer("[-_.]", name)):
-                if key_of(whole) not in own_names and any(key_of(whole) in o for o in lacking):
+        elif lacking := [system for system in names if not system.get(name)]:
+            for whole in wholes_of(name):
+                if not in_its_system.get(whole) and any(system.get(whole) for system in lacking):
                     place = replace(place, recording=whole)
+                    break
         return utterance if place is utterance.place else replace(utterance, place=place)
 
-    for utterances, own_names in zip(systems.values(), names, strict=True):
-        yield [placed(utterance, own_names) for utterance in utterances]
+    for utterances, in_system in zip(systems.values(), names, strict=True):
+        yield [placed(utterance, in_system) for utterance in utterances]
 
 
 def _divided(recording: str, systems: list[Channels], names: Systems) -> Iterator[Passage]:
@@ -123,15 +105,13 @@ def _in_step(
     recording: str, systems: list[Channels], names: Systems
 ) -> list[list[list[Utterance]]]:
     """[channel][system]. Channels are matched by their order, as 0 and 1 may be A and B."""
-
-    def number(channel: str) -> str:
-        return _CHANNEL_NUMBERS.get(channel.lower(), channel)
-
     most = max(systems, key=len)
-    fullest = sorted(map(number, most))
+    fullest = sorted(map(channel_number, most))
     table = []
     for name, channels in zip(names, systems, strict=True):
-        own = {number(channel): _in_order(segments) for channel, segments in channels.items()}
+        own = {
+            channel_number(channel): _in_order(segments) for channel, segments in channels.items()
+        }
         if len(own) == len(fullest):
             own = dict(zip(fullest, map(own.__getitem__, sorted(own)), strict=True))
         elif not own.keys() <= set(fullest):
@@ -146,8 +126,8 @@ def _in_step(
 def _in_order(segments: list[Utterance]) -> list[Utterance]:
     if all(own.place.start is not None for own in segments):
         return sorted(segments, key=lambda own: own.place.start or 0.0)
-    if len({_NUMBER.sub("0", own.id) for own in segments}) == 1:
-        return sorted(segments, key=lambda own: list(map(float, _NUMBER.findall(own.id))))
+    if differ_only_in_numbers(segment.id for segment in segments):
+        return sorted(segments, key=lambda segment: numbers_in(segment.id))
     return segments
 
 
@@ -155,10 +135,9 @@ def _are_cut_alike(one: list[Utterance], other: list[Utterance]) -> bool:
     """Readers number a recording's parts, so such ids count only if the times agree."""
 
     def is_alike(a: Utterance, b: Utterance) -> bool:
-        pairs = (a.place.start, b.place.start), (a.place.end, b.place.end)
-        gaps = [abs(x - y) for x, y in pairs if x is not None and y is not None]
-        is_numbered = re.fullmatch(rf"{re.escape(name_of(a))}(-\w+)?-\d{{1,3}}", a.id)
-        return a.id == b.id and (max(gaps) <= _SAME_TIME if gaps else not is_numbered)
+        if (is_same := are_simultaneous(a.place, b.place)) is None:
+            is_same = not re.fullmatch(rf"{re.escape(recording_of(a))}(-\w+)?-\d{{1,3}}", a.id)
+        return a.id == b.id and is_same
 
     return len(one) == len(other) and all(map(is_alike, one, other))
 

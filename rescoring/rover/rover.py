@@ -1,4 +1,4 @@
-"""The systems of one run: read, named, matched and aligned."""
+"""The systems of one run: read, named, matched and aligned, ready to vote."""
 
 from collections.abc import Sequence
 from itertools import chain, compress
@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lmspn.arrays import Floats
+from rescoring.data.truecasing import Case, Truecaser
 from rescoring.data.utterance import Lattice
 from rescoring.formats.inputs import Utterances
 from rescoring.rover.alignment import KeyIndex
@@ -44,8 +45,10 @@ class Rover:
 
         firsts = [[own[0] for own in system if own] for system in zip(*texts, strict=True)]
         self._styles = [Style.of(own, self.read.number_words) for own in firsts]
-        is_cased = [style.case == "mixed" == self._styles[0].case for style in self._styles]
-        self._forms = usual_forms(chain.from_iterable(compress(firsts, is_cased)))
+        case = self._styles[0].case
+        is_cased = [style.case is case is Case.MIXED for style in self._styles]
+        forms = usual_forms(chain.from_iterable(compress(firsts, is_cased)))
+        self._truecaser = Truecaser(case, forms)
 
     def lattices(self, weights: Floats, drop_price: float) -> list[Lattice]:
         slots, weights = self.slots, np.maximum(weights, MIN_WEIGHT)
@@ -55,7 +58,7 @@ class Rover:
         for network, own in zip(self.networks, slots.of_networks, strict=True):
             if network.voters:
                 regions = Regions(network, self._styles, weights, scores[own], agreement[own])
-                lattices.append(lattice_of(regions, self.names, self._forms))
+                lattices.append(lattice_of(regions, self.names, self._truecaser))
             else:
                 lattices.append(silence(network.passage))
         return lattices

@@ -2,21 +2,21 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from itertools import chain, pairwise
 from typing import NamedTuple
 
 from lmspn.text.words import is_mark, keys_of
+from rescoring.data.truecasing import HABIT, Case, Truecaser, case_of
 from rescoring.rover.keys import has_digit
 from rescoring.rover.texts import JOINS, SystemText
 
-_HABIT = 0.003  # a text has capitals, or punctuation, if this share of its labels does
 _SENTENCE_END = re.compile("[.?!\u3002\uff01\uff1f\u061f\u0964]")
 
 
 class Style(NamedTuple):
-    case: str  # "lower", "upper" or "mixed"
+    case: Case
     has_marks: bool
     has_digits: bool
     spells_numbers: bool
@@ -25,15 +25,11 @@ class Style(NamedTuple):
     @classmethod
     def of(cls, texts: Sequence[SystemText], number_words: set[str]) -> "Style":
         counts = Counter(chain.from_iterable(text.labels for text in texts))
-        cased = {label: n for label, n in counts.items() if label.lower() != label.upper()}
-        lower = sum(n for label, n in cased.items() if label.islower())
-        upper = sum(n for label, n in cased.items() if label.isupper())
-        most = (1 - _HABIT) * sum(cased.values())
         marked = sum(n for label, n in counts.items() if marks(label)[1] != label)
         has_digits = any(map(has_digit, counts))
         return cls(
-            "lower" if lower > most else "upper" if upper > max(most, 1) else "mixed",
-            marked > _HABIT * counts.total(),
+            case_of(counts.elements()),
+            marked > HABIT * counts.total(),
             has_digits,
             not has_digits and any(key in number_words for own in counts for key in keys_of(own)),
             any(text.numbers[:, JOINS].any() for text in texts),
@@ -41,7 +37,7 @@ class Style(NamedTuple):
 
     @property
     def is_bare(self) -> bool:
-        return self.case != "mixed" and not self.has_marks
+        return self.case is not Case.MIXED and not self.has_marks
 
 
 @lru_cache(maxsize=1 << 16)
@@ -135,27 +131,21 @@ def between(left: Sequence[Phrase], right: Sequence[Phrase]) -> tuple[str, bool]
     return marks(labels[last])[2], is_last
 
 
-def dress(
-    phrase: Phrase, own: Style, style: Style, surroundings: Surroundings, forms: Mapping[str, str]
+def restyled(
+    phrase: Phrase, source: Style, style: Style, surroundings: Surroundings, truecaser: Truecaser
 ) -> list[str]:
-    """Labels that were written in one style, in another."""
+    """Labels that were written in the `source` style, in another."""
     labels = phrase.labels[phrase.start : phrase.end]
-    parts = [list(marks(label)) for label in labels]
-    if style.case != "mixed":
-        recase = str.lower if style.case == "lower" else str.upper
-        for part in parts:
-            part[1] = recase(part[1]) if own.case != style.case else part[1]
-    else:
-        unsure = len(parts) if own.case != "mixed" else phrase.opens_sentence and own.has_marks
-        for part in parts[:unsure]:
-            word = part[1]
-            if own.case != "mixed" or word[1:] == word[1:].lower():
-                part[1] = forms.get(
-                    word.lower(), word.capitalize() if surroundings.is_name else word.lower()
-                )
-        if surroundings.starts_sentence and parts[0][1].islower():
-            parts[0][1] = parts[0][1][:1].upper() + parts[0][1][1:]
+    befores, words, afters = map(list, zip(*map(marks, labels), strict=True))
+    if source.case is style.case is Case.MIXED:
+        is_opening = phrase.opens_sentence and source.has_marks
+        if is_opening and words[0][1:] == words[0][1:].lower():  # its capital may mean nothing
+            words[0] = truecaser.guessed(words[0], surroundings.is_name)
+    elif source.case is not style.case:
+        words = [truecaser.guessed(word, surroundings.is_name) for word in words]
+    if surroundings.starts_sentence and words[0].islower():
+        words[0] = truecaser.written(words[0], is_capital=True)
     if not style.has_marks:
-        return [word for _, word, _ in parts]
-    parts[0][0], parts[-1][2] = surroundings.before, surroundings.after
-    return list(map("".join, parts))
+        return words
+    befores[0], afters[-1] = surroundings.before, surroundings.after
+    return list(map("".join, zip(befores, words, afters, strict=True)))

@@ -8,11 +8,11 @@ from typing import Any
 from lmspn.errors import LmspnError, skip
 from lmspn.files import read_lines
 from lmspn.text.words import keys_of
+from rescoring.data.recordings import clean_id, recording_of
 from rescoring.data.utterance import Place, Utterance
-from rescoring.formats.fields import clean_id, transcript
+from rescoring.formats.fields import transcript
 from rescoring.formats.inputs import NothingReadError, Utterances, read, utterances_of
 from rescoring.formats.transcripts import UnsureIdsError
-from rescoring.rover.passages import name_of
 
 MAX_SYSTEMS = 20
 _OPENING = 5  # words
@@ -61,7 +61,7 @@ def _are_ids(firsts: list[str], sure: Sequence[Utterance], unsure_firsts: list[s
         return False
     if not sure:
         return 2 * len(set(firsts) & set(unsure_firsts)) > len(firsts)
-    if not {name_of(own) for own in sure}.isdisjoint(firsts):
+    if not {recording_of(own) for own in sure}.isdisjoint(firsts):
         return True
     opening = set(map(keys_of, sure[0].first_pass()[:_OPENING]))
     return len(firsts) == 1 and firsts[0].islower() and keys_of(firsts[0]) not in opening
@@ -84,7 +84,7 @@ def _names(paths: Sequence[Path | None]) -> list[str]:
 
 def _one_name(paths: Sequence[Path | None], systems: Sequence[list[Utterance]]) -> str | None:
     """If each input is one recording, and their names differ only as those of their files do."""
-    names = [set(map(name_of, own)) for own in systems]
+    names = [set(map(recording_of, own)) for own in systems]
     if any(len(own) != 1 for own in names) or len(set.union(*names)) == 1:
         return None
     stated = {

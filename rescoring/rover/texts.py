@@ -48,13 +48,15 @@ def texts_of(segments: Sequence[Utterance]) -> list[SystemText]:
 
 
 def _ranked(utterance: Utterance) -> list[SystemText]:
-    scale = utterance.source.own_lm_scale
+    scale = utterance.source.first_pass_scale
     timed: Sequence[TimedWord] = ()
     if isinstance(utterance, Lattice):
         graph, times = utterance.graph, utterance.times
-        paths = _native.best_paths(graph, utterance.own_scores, utterance.word, MAX_HYPOTHESES)
+        paths = _native.best_paths(
+            graph, utterance.first_pass_scores, utterance.word, MAX_HYPOTHESES
+        )
         hypotheses = list(map(utterance.words_on, paths))
-        scores = np.array([utterance.own_scores[path].sum() for path in paths])
+        scores = np.array([utterance.first_pass_scores[path].sum() for path in paths])
         if times is not None:
             arcs = paths[0][utterance.word[paths[0]] != 0]
             begins, ends = times[graph.src[arcs]].tolist(), times[graph.dst[arcs]].tolist()

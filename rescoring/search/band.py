@@ -12,7 +12,7 @@ from rescoring import _native
 from rescoring.data.graph import Graph
 
 MAX_WORDS = 1_000_000  # of one text
-MAX_CELLS = 1_000_000_000  # a byte each, or two for a consensus
+MAX_CELLS = 1_000_000_000  # a byte each, or two for MBR
 EXACT_CELLS = 10_000_000  # arcs times words; a larger table is filled only near a guiding path
 MIN_MARGIN = 32  # words on either side of the guide
 

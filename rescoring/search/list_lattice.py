@@ -1,41 +1,25 @@
 """A list as a lattice with more paths, and the best of those as a longer list."""
 
-from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cached_property, partial
-from itertools import pairwise
+from itertools import chain, pairwise
 from typing import NamedTuple
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
-from rapidfuzz.process import cdist
 
 from lmspn.arrays import Floats, Ints
 from lmspn.text.sentences import END
 from lmspn.text.words import NO_WORD, Words, parts_of
 from rescoring.data.graph import Graph
-from rescoring.data.results import Change, RescoredLattice, Widened
-from rescoring.data.scores import Scores, WeightVector
+from rescoring.data.results import OTHER_HYPOTHESIS, Change, RescoredLattice, Widened
+from rescoring.data.scores import Scores
 from rescoring.data.utterance import Lattice, NBest
+from rescoring.data.weights import WeightVector
 
-# Each source of candidates, with its terms. The first counts its uses: with no weight, it is off.
-RECOMBINED = "correction_recombined"
-SOURCES = {
-    "hypothesis": (RECOMBINED,),
-    "edit": ("correction_edits", "correction_edit_odds"),
-    "spelling": (
-        "correction_spellings",
-        "correction_letter_odds",
-        "correction_distance",  # letter edits for each letter
-        "correction_certainty",  # the share of the hypotheses that have the word replaced
-        "correction_known",  # a model knows that word
-    ),
-    "glossary": ("glossary_spellings", "glossary_odds"),
-}
-SUPPORT = "correction_support"  # ln of the share of the hypotheses that agree, slot by slot
-# No arc has these two: the word edits to the list's hypotheses, on average, and to its first.
-RISK, CHANGED = "correction_risk", "correction_changed"
-TERMS = (SUPPORT, RISK, CHANGED, RECOMBINED, *SOURCES["edit"], *SOURCES["spelling"])
+# Each source of candidates, with the columns that its offers fill. The first counts its uses; with
+# no weight there, the source is off. OTHER_HYPOTHESIS joins pieces of different hypotheses.
+Sources = Mapping[str, tuple[str, ...]]
 
 MAX_HYPOTHESES = 50  # of a list, that the lattice is made from
 
@@ -48,8 +32,8 @@ class Link(NamedTuple):
     words: Words
     heard: Words  # the hypothesis's words that they stand for
     choices: tuple[int, ...] = ()  # the slots' choices whose scores it carries
-    source: str = "hypothesis"
-    values: tuple[float, ...] = ()  # of the source's terms
+    source: str = OTHER_HYPOTHESIS
+    values: tuple[float, ...] = ()  # of the source's columns
 
 
 def joined(links: Sequence[Link]) -> Link:
@@ -58,80 +42,75 @@ def joined(links: Sequence[Link]) -> Link:
     return Link(links[0].src, links[-1].dst, heard, heard, choices)
 
 
-def _slots(hypotheses: Sequence[Words]) -> list[list[Words]]:
-    """Each hypothesis in pieces, cut at the words that all share. Odd pieces are those words."""
-    first, places = hypotheses[0], []
+def aligned(nbest: NBest) -> tuple[list[int], list[list[Words]]]:
+    """A list as a confusion network: (the rows that are used, each one's words in each slot).
+
+    They are cut at the words that all share, which are the odd slots.
+    """
+    possible = np.flatnonzero(np.isfinite(nbest.acoustic + nbest.lm))
+    rows = possible[:MAX_HYPOTHESES].tolist() or [0]
+    hypotheses, places = [tuple(nbest.hypotheses[row]) for row in rows], []
     for words in hypotheses:
-        blocks = Levenshtein.editops(first, words).as_matching_blocks()
+        blocks = Levenshtein.editops(hypotheses[0], words).as_matching_blocks()
         places.append({b.a + n: b.b + n for b in blocks for n in range(b.size)})
     shared = sorted(set(places[0]).intersection(*places))
     pieces = []
     for words, place in zip(hypotheses, places, strict=True):
         cuts = [0, *(place[n] + side for n in shared for side in (0, 1)), len(words)]
         pieces.append([words[begin:end] for begin, end in pairwise(cuts)])
-    return [list(slot) for slot in zip(*pieces, strict=True)]
+    return rows, [list(slot) for slot in zip(*pieces, strict=True)]
 
 
 class ListLattice:
     def __init__(
-        self, nbest: NBest, listed: Scores, ranking: WeightVector, columns: Sequence[str]
+        self, nbest: NBest, listed: Scores, weights: WeightVector, sources: Sources
     ) -> None:
-        """`listed` has the hypotheses' terms that no model can give; offers fill the `columns`."""
-        recombine = bool(ranking.weight(RECOMBINED))
-        self.nbest, self.ranking, texts = nbest, ranking, list(map(tuple, nbest.hypotheses))
-        possible = np.flatnonzero(np.isfinite(listed["acoustic"] + listed["first_lm"]))[
-            :MAX_HYPOTHESES
-        ]
-        rows = possible.tolist() or [0]
-        self._row_of = {texts[row]: row for row in reversed(rows)}
-        slots = _slots([texts[row] for row in rows])
+        """`listed` has the hypotheses' scores that no model can give."""
+        self.nbest, self.weights, self._listed, self._sources = nbest, weights, listed, sources
+        self._names = [*listed, *chain.from_iterable(sources.values())]
+        self._matrix = np.array(list(listed.values())).T  # [hypotheses, listed features]
+        rows, slots = aligned(nbest)
+        self._row_of = {tuple(nbest.hypotheses[row]): row for row in reversed(rows)}
         varied = [n for n, slot in enumerate(slots) if slot.count(slot[0]) < len(slot)]
-        self._listed = listed
-        if SUPPORT in columns:
-            shares = [[slots[n].count(words) / len(rows) for words in slots[n]] for n in varied]
-            support = np.log(np.reshape(shares, (-1, len(rows)))).sum(0)
-            self._listed = listed.plus(**{SUPPORT: np.full(len(texts), support.min())})
-            self._listed[SUPPORT][rows] = support
-        self._names = list(dict.fromkeys([*self._listed, *columns]))
-        self.has_new_paths = recombine and len(varied) > 1
-        if varied and not recombine:
+        recombines = self.is_on(OTHER_HYPOTHESIS)
+        self.has_new_paths = recombines and len(varied) > 1
+        if varied and not recombines:
             middle = slice(varied[0], varied[-1] + 1)
             slots[middle] = [[sum(pieces, ()) for pieces in zip(*slots[middle], strict=True)]]
 
+        self._nodes = 1
         self._links: list[Link] = []
         self._offers: dict[Link, tuple[float, ...]] = {}
+        self._makers: list[list[bool]] = []  # of each choice but the first's: which rows make it
         self.paths: dict[int, list[Link]] = {row: [] for row in rows}  # of the hypotheses
-        self._nodes, users = 1, []  # for each choice but the first's: which hypotheses make it
         for slot in filter(any, slots):
-            begin, choices = self._nodes - 1, list(dict.fromkeys(slot))
-            end = begin + 1 + sum(max(len(words) - 1, 0) for words in choices)
-            for words in choices:
-                own: tuple[int, ...] = ()
-                if words != slot[0]:
-                    users.append([other == words for other in slot])
-                    own = (len(users) - 1,)
-                inner = range(self._nodes, self._nodes + max(len(words) - 1, 0))
-                self._nodes += len(inner)
-                links = [
-                    Link(src, dst, words[n : n + 1], words[n : n + 1], () if n else own)
-                    for n, (src, dst) in enumerate(pairwise([begin, *inner, end]))
-                ]
-                self._links += links
-                for row, other in zip(rows, slot, strict=True):
-                    self.paths[row] += links if other == words else ()
-            self._nodes += 1
-        # Each choice's share of the listed scores, by least squares, counted from the first's.
-        self._matrix = np.array(list(self._listed.values())).T  # [hypotheses, terms]
-        known = np.nan_to_num(self._matrix[rows], neginf=0)
-        self._first, self._choices = known[0], np.zeros((0, len(self._listed)))
-        if users:
-            self._choices = np.linalg.lstsq(np.array(users, float).T, known - known[0], None)[0]
+            self._add_slot(slot)
 
-    def listed_scores(self) -> Floats:
+    def _add_slot(self, slot: list[Words]) -> None:
+        begin, choices = self._nodes - 1, list(dict.fromkeys(slot))
+        end = begin + 1 + sum(max(len(words) - 1, 0) for words in choices)
+        for words in choices:
+            inner = range(self._nodes, self._nodes + max(len(words) - 1, 0))
+            self._nodes += len(inner)
+            links = [
+                Link(src, dst, words[n : n + 1], words[n : n + 1])
+                for n, (src, dst) in enumerate(pairwise([begin, *inner, end]))
+            ]
+            if words != slot[0]:
+                links[0] = links[0]._replace(choices=(len(self._makers),))
+                self._makers.append([other == words for other in slot])
+            self._links += links
+            for path, other in zip(self.paths.values(), slot, strict=True):
+                if other == words:
+                    path += links
+        self._nodes += 1
+
+    def is_on(self, source: str) -> bool:
+        return source in self._sources and bool(self.weights[self._sources[source][0]])
+
+    def listed_totals(self) -> Floats:
         """Of the hypotheses, before any model has scored, in nats."""
-        terms = self._listed
-        terms = Scores.of(terms["acoustic"], terms["first_lm"], np.zeros(len(self._matrix)))
-        return self.ranking.total(terms.plus(**self._listed)) / self.ranking.unit
+        return self.weights.total(self._listed) / self.weights.unit
 
     def spans(self, goes_on: Callable[[str], bool]) -> Iterator[tuple[Link, str]]:
         """Each word of any path, and each run that it begins, with the plain words as a phrase.
@@ -161,7 +140,7 @@ class ListLattice:
         return self._neighbours[0][span.src], self._neighbours[1][span.dst]
 
     def offer(self, span: Link, words: Words, source: str, values: tuple[float, ...]) -> None:
-        """`values` are those of the source's terms. An offer made twice counts once."""
+        """`values` are those of the source's columns. An offer made twice counts once."""
         self._offers.setdefault(span._replace(words=words, source=source), values)
         self.has_new_paths = True
 
@@ -197,15 +176,8 @@ class ListLattice:
         assert found is not None
         graph, _, order = found
         self._link_of = link_of[order]
-        self._values = np.zeros((len(links) + 1, len(self._names)))  # the last row stays 0
-        for row, link in zip(self._values, links, strict=False):
-            for choice in link.choices:
-                row[: len(self._first)] += self._choices[choice]
-            if link.values:
-                place = self._names.index(SOURCES[link.source][0])
-                row[place : place + len(link.values)] = link.values
-        self._values[len(links) - 1, : len(self._first)] = self._first
-        terms = Scores(zip(self._names, self._values[self._link_of].T, strict=True))
+        self._values = self._scores_of(links)
+        scores = Scores(zip(self._names, self._values[self._link_of].T, strict=True))
         nbest = self.nbest
         lattice = Lattice(
             nbest.id,
@@ -213,13 +185,33 @@ class ListLattice:
             graph,
             list(index),
             label_of[order],
-            terms["acoustic"],
-            terms["first_lm"],
+            scores["acoustic"],
+            scores["first_lm"],
             place=nbest.place,
         )
-        result = RescoredLattice.of(lattice, self.ranking)
-        result.terms.update(terms)
+        result = RescoredLattice.of(lattice, self.weights)
+        result.scores.update(scores)
         return result
+
+    def _scores_of(self, links: list[Link]) -> Floats:
+        """[links and a last row of 0, features]. The last link ends the sentence."""
+        values, listed = np.zeros((len(links) + 1, len(self._names))), len(self._listed)
+        known = np.nan_to_num(self._matrix[list(self.paths)], neginf=0)
+        values[-2, :listed] = known[0]
+        # Each choice's part of the listed scores, by least squares, counted from the first's.
+        parts = np.zeros((0, listed))
+        if self._makers:
+            parts = np.linalg.lstsq(np.array(self._makers, float).T, known - known[0], None)[0]
+        for row, link in zip(values, links, strict=False):
+            for choice in link.choices:
+                row[:listed] += parts[choice]
+            if link.values:
+                place = self._column_of(link.source)
+                row[place : place + len(link.values)] = link.values
+        return values
+
+    def _column_of(self, source: str) -> int:
+        return self._names.index(self._sources[source][0])
 
     def widened(self, paths: Sequence[Ints]) -> Widened:
         """The list, and after it those of these paths (of the lattice's arcs) that are new."""
@@ -234,30 +226,26 @@ class ListLattice:
                 continue
             values = self._values[numbers].sum(0)
             if row is None:
-                values[names.index(RECOMBINED)] = 1
+                values[self._column_of(OTHER_HYPOTHESIS)] = 1
             else:  # a listed hypothesis keeps its own scores
                 values[:count] = self._matrix[row]
             rows.append(values[None])
             hypotheses.append([word for link in links for word in link.words])
             traces.append(links)
-        terms = Scores(zip(names, np.concatenate(rows).T, strict=True))
-        if RISK in names:
-            voters = Counter(map(tuple, nbest.hypotheses[:MAX_HYPOTHESES]))
-            distances = cdist(hypotheses, list(voters), scorer=Levenshtein.distance)
-            terms[RISK] = distances @ np.array(list(voters.values())) / voters.total()
-            terms[CHANGED] = distances[:, 0].astype(float)
+        scores = Scores(zip(names, np.concatenate(rows).T, strict=True))
         changes = partial(_changes, nbest.hypotheses, traces)
         return Widened(
             nbest.id,
             nbest.source,
             hypotheses,
-            terms["acoustic"],
-            terms["first_lm"],
+            scores["acoustic"],
+            scores["first_lm"],
             place=nbest.place,
             timed=nbest.timed,
             markup=nbest.markup,
-            terms=terms,
-            ranking=self.ranking,
+            scores=scores,
+            weights=self.weights,
+            listed=len(nbest.hypotheses),
             changes_of=changes,
         )
 
@@ -281,5 +269,5 @@ def _changes(listed: list[list[str]], traces: list[list[Link]], row: int) -> lis
     for tag, begin, end, low, high in Levenshtein.opcodes(listed[0], heard).as_list():
         if tag != "equal":
             before, after = " ".join(listed[0][begin:end]), " ".join(heard[low:high])
-            changes.append(Change([*places, start][low], before, after, "hypothesis"))
-    return sorted(changes, key=lambda change: (change.start, change.source != "hypothesis"))
+            changes.append(Change([*places, start][low], before, after, OTHER_HYPOTHESIS))
+    return sorted(changes, key=lambda change: (change.start, change.source != OTHER_HYPOTHESIS))

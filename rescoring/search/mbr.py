@@ -1,4 +1,4 @@
-"""Minimum-Bayes-risk decoding, word confidences and word times."""
+"""Minimum-Bayes-risk (MBR) decoding, word confidences and word times."""
 
 import numpy as np
 
@@ -16,36 +16,35 @@ def timed_words(result: RescoredLattice, minimum_risk: bool) -> list[TimedWord]:
     """The best path's words, or those with the fewest expected errors.
 
     A word's confidence is the posterior of the paths that align it to its place; paths with the
-    same words add up. Where recognisers voted, it is their agreement. Times are 0 if the input
-    has none.
+    same words add up. Times are 0 if the input has none.
     """
-    if not (votes := (lattice := result.input).votes):
+    lattice = result.input
+    if lattice.confidences is None:
         return _aligned_words(result, minimum_risk)
-    arcs = voted_path(result, minimum_risk)
+    arcs = chosen_path(result, minimum_risk)
     arcs = arcs[lattice.word[arcs] != 0]
-    times = np.zeros(lattice.graph.nodes) if lattice.times is None else lattice.times
-    numbers = times[lattice.graph.src[arcs]], times[lattice.graph.dst[arcs]], votes.agreement[arcs]
-    words = map(lattice.words.__getitem__, lattice.word[arcs].tolist())
-    return list(map(TimedWord, words, *(column.tolist() for column in numbers)))
+    words = [lattice.words[word] for word in lattice.word[arcs].tolist()]
+    begins, ends = lattice.spans(arcs)
+    confidences = lattice.confidences[arcs].tolist()
+    return list(map(TimedWord, words, begins.tolist(), ends.tolist(), confidences))
 
 
-def voted_path(result: RescoredLattice, minimum_risk: bool) -> Ints:
-    """The input's arcs. The words stay a path, so that each is some recogniser's whole phrase."""
+def chosen_path(result: RescoredLattice, minimum_risk: bool) -> Ints:
+    """The input's arcs. The words stay a path, so that each keeps the input's own confidence."""
     if not minimum_risk:
         return result.origin[result.best_path]
     lattice = result.input
     number = {word: place for place, word in enumerate(lattice.words)}
     words = [number[word.word] for word in _aligned_words(result, True)]
     with naming(lattice.id):
-        limits = band(lattice.graph, lattice.word, lattice.own_scores, words)
+        limits = band(lattice.graph, lattice.word, lattice.first_pass_scores, words)
     return _native.oracle_path(lattice.graph, lattice.word, np.array(words, np.int32), *limits)[0]
 
 
 def _aligned_words(result: RescoredLattice, minimum_risk: bool) -> list[TimedWord]:
     result = result.within(_BEAM)
-    lattice, scores = result.input, result.totals / result.ranking.unit
-    times = np.zeros(lattice.graph.nodes) if lattice.times is None else lattice.times
-    begins, ends = times[lattice.graph.src[result.origin]], times[lattice.graph.dst[result.origin]]
+    lattice, scores = result.input, result.totals / result.weights.unit
+    begins, ends = lattice.spans(result.origin)
     path = result.best_path[result.word[result.best_path] != 0]
     words = result.word[path].tolist()
     for rounds_left in reversed(range(_MAX_ROUNDS)):

@@ -1,4 +1,4 @@
-"""The search for near spellings, which serves both the glossary and the corrections."""
+"""The search for near spellings in a long list of words."""
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping

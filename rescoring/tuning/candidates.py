@@ -1,14 +1,15 @@
-"""The hypotheses that tuning chooses among, with their terms and errors."""
+"""The hypotheses that tuning chooses among, with their scores and errors."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from lmspn.arrays import Floats, Ints, starts_of
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
-from rescoring.data.scores import Scores, WeightVector
+from rescoring.data.scores import Scores
+from rescoring.data.weights import WeightVector
 from rescoring.evaluation.references import ErrorRate, References
 from rescoring.evaluation.tally import Tally
 
@@ -21,7 +22,7 @@ _PROBES = [(1, 0), (0.3, 0), (0.65, -2), (0.65, 2.5), (1.6, -2), (1.6, 2.5), (3,
 class Table:
     """A row for each candidate; each list's rows are consecutive."""
 
-    terms: Scores
+    scores: Scores
     errors: Floats
     counts: Ints
 
@@ -31,14 +32,14 @@ class Table:
         is_best = totals >= np.repeat(np.maximum.reduceat(totals, firsts), self.counts)
         return np.minimum.reduceat(np.where(is_best, np.arange(len(totals)), len(totals)), firsts)
 
-    def errors_under(self, ranking: WeightVector) -> float:
-        return float(self.errors[self.choices(ranking.total(self.terms))].sum())
+    def errors_under(self, weights: WeightVector) -> float:
+        return float(self.errors[self.choices(weights.total(self.scores))].sum())
 
 
 class _Entry(NamedTuple):
     reference_id: str
     hypotheses: list[list[str]]
-    terms: Scores
+    scores: Scores
     errors: Ints
 
 
@@ -56,14 +57,14 @@ class Pool:
             if (id := tally.add(result, result.best())) is None:
                 continue
             found = _candidates(result)
-            hypotheses, terms = found.input.hypotheses, found.terms
+            hypotheses, scores = found.input.hypotheses, found.scores
             if old := self.entries.get(result.id):
                 new = set(map(tuple, hypotheses))
                 rows = [n for n, words in enumerate(old.hypotheses) if tuple(words) not in new]
                 hypotheses = hypotheses + [old.hypotheses[row] for row in rows]
-                terms = Scores.joined([terms, old.terms.take(np.array(rows, int))])
+                scores = Scores.joined([scores, old.scores.take(np.array(rows, int))])
             errors = self._references.edit_distances(id, hypotheses)
-            self.entries[result.id] = _Entry(id, hypotheses, terms, errors)
+            self.entries[result.id] = _Entry(id, hypotheses, scores, errors)
         return tally
 
     def copy(self) -> "Pool":
@@ -72,9 +73,9 @@ class Pool:
         return pool
 
     def table(self) -> Table:
-        _, _, terms, errors = zip(*self.entries.values(), strict=True)
-        names = [name for name in terms[0] if all(name in part for part in terms)]
-        joined = Scores.joined([Scores({name: terms[0][name] for name in names}), *terms[1:]])
+        _, _, scores, errors = zip(*self.entries.values(), strict=True)
+        names = [name for name in scores[0] if all(name in part for part in scores)]
+        joined = Scores.joined([Scores({name: scores[0][name] for name in names}), *scores[1:]])
         return Table(joined, np.concatenate(errors).astype(float), np.array([*map(len, errors)]))
 
     def score(self, table: Table, rows: Ints) -> ErrorRate:
@@ -88,16 +89,17 @@ def _candidates(result: Rescored) -> RescoredList:
         return result
     if result.sentence_features:
         return result.each_path()
-    base, terms = result.ranking, result.terms
-    probes = [
-        replace(base, lm_scale=base.lm_scale * factor, word_penalty=base.word_penalty + penalty)
-        for factor, penalty in _PROBES
+    flags, scores = result.weights.flags(), result.scores
+    changes = [
+        {"lm_scale": flags["lm_scale"] * factor, "word_penalty": flags["word_penalty"] + step}
+        for factor, step in _PROBES
     ]
-    if terms["old_lm"].any():
-        probes += [replace(base, old_lm_weight=weight) for weight in (0.5, 1.0)]
-    if terms["n_oov"].any():
-        probes += [replace(base, oov_penalty=penalty) for penalty in (-10, 10)]
+    if scores["old_lm"].any():
+        changes += [{"old_lm_weight": weight} for weight in (0.5, 1.0)]
+    if scores["n_oov"].any():
+        changes += [{"oov_penalty": penalty} for penalty in (-10, 10)]
+    probes = [WeightVector.of_flags(flags | change) for change in changes]
     paths = (
-        path for probe in probes for path in result.paths(probe.total(terms), _PATHS_PER_PROBE)
+        path for probe in probes for path in result.paths(probe.total(scores), _PATHS_PER_PROBE)
     )
     return result.list_of(list({path.tobytes(): path for path in paths}.values()))

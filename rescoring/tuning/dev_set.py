@@ -13,12 +13,12 @@ from lmspn.arrays import Bools, Floats
 from lmspn.errors import LmspnError
 from lmspn.mixture import Mixture
 from lmspn.text.words import plain
-from rescoring.api.rescorer import Rescorer
-from rescoring.api.weights_file import WeightsFile
+from rescoring.data.recordings import RecordingOf, recording_for_context, recording_in_id
 from rescoring.data.results import Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, NBest, Source, Utterance
-from rescoring.engine.context import RecordingOf, recording, recording_in_id
+from rescoring.engine.engine import Engine
 from rescoring.engine.run import Run
+from rescoring.engine.settings import Settings
 from rescoring.evaluation.references import References
 from rescoring.tuning.validation import Folds
 
@@ -51,7 +51,7 @@ class DevSet:
         self.source = self.known[0].source
         self.has_lattices = not all(isinstance(utterance, NBest) for utterance in utterances)
         self.folds = Folds.of(
-            [recording(self._recording_of, utterance) for utterance in self.known],
+            [recording_for_context(self._recording_of, utterance) for utterance in self.known],
             [tuple(references.numbers(text)) for text in self.texts],
         )
 
@@ -71,9 +71,9 @@ class DevSet:
         ]
         return sorted(shared[:_PROBES])
 
-    def rescore(self, rescorer: Rescorer, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
+    def rescore(self, settings: Settings, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
         recording_of = self._recording_of if self.in_context else None
-        return Run(rescorer, recording_of, is_tuning=True).results(utterances)
+        return Run(Engine(settings), recording_of).results(utterances)
 
     def reference_logprobs(self, mixture: Mixture, which: Bools | None = None) -> Floats:
         """[models, tokens], as rescoring would score the references."""
@@ -81,7 +81,7 @@ class DevSet:
             replace(NBest.of(u.id, Source(FirstPass.TOTAL), [(text, 0, 0)]), place=u.place)
             for u, text in zip(self.known, self.texts, strict=True)
         ]
-        rescorer = Rescorer(mixture, WeightsFile(), allow_oov=True, shows_all_terms=True)
-        results = self.rescore(rescorer, lists if which is None else compress(lists, which))
+        settings = Settings(mixture, allow_oov=True, scores_all=True)
+        results = self.rescore(settings, lists if which is None else compress(lists, which))
         scores = (cast(RescoredList, result).tokens for result in results)
         return np.hstack([list(tokens.by_model.values()) for tokens in scores if tokens])

@@ -1,18 +1,16 @@
-"""Fits weights: the fewest expected errors under a softmax of the totals, by L-BFGS.
+"""Minimum word error rate (MWER) training: the fewest expected errors under a softmax, by L-BFGS.
 
-The total is linear in a few columns, whose coefficients give the weights back. The first columns
-are "corners": the formula with its scales at their extremes, so that any positive blend of them
-is a valid ranking. The coefficients' size is the softmax's sharpness.
+The fitted vector is a weighted sum of directions. The first are "corners": the acoustic score, and
+the LM score with the old LM all replaced or all kept, so that any positive blend of them is valid.
+Each free feature is one more. The coefficients' size is the softmax's sharpness.
 """
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Collection, Mapping
 
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints, starts_of
-from rescoring.data.scores import WeightVector
-from rescoring.engine.weights import MAX_WEIGHT
+from rescoring.data.weights import MAX_WEIGHT, PENALISED, WeightVector
 from rescoring.tuning.candidates import Table
 
 # The loss is in errors. L2 tells on a small dev set: it is on the coefficients' distance from the
@@ -24,49 +22,60 @@ _GUIDE = 0.5
 _PRIOR_SPREAD = 2.0  # of the default weights' totals within a list
 _LEAST_CORNER = 1e-3
 _LEAST_ACOUSTIC = 0.1  # every weight is divided by this coefficient
-_PENALTIES = {"word_penalty": "n_words", "oov_penalty": "n_oov"}
+
+Direction = Mapping[str, float]  # what 1 of each feature adds to the total
 
 
 class MwerObjective:
-    """`default` has the fixed weights, and those to which the `free` ones are drawn."""
+    """`default` has the fixed weights, and those to which the `free` ones, by flag, are drawn."""
 
     def __init__(self, table: Table, default: WeightVector, free: Collection[str]) -> None:
-        self.table, self.default = table, default
-        terms, self._firsts = table.terms, starts_of(table.counts)
-        self.possible = np.isfinite(terms["acoustic"])
-        terms = terms.plus(acoustic=np.where(self.possible, terms["acoustic"], 0))
-        signed = {**terms, **{weight: -terms[name] for weight, name in _PENALTIES.items()}}
-        # A weight whose column is the same throughout each list keeps its default.
-        self.names = [n for n in free if default.lm_scale and self._spread(signed.get(n))]
-        held = default.with_weights(dict.fromkeys(self.names, 0.0))
-        shares = [held.old_lm_weight]
-        if "old_lm_weight" in free and self._spread(terms["old_lm"]):
-            shares = [0.0, 1.0]
-        lms = [
-            replace(held, old_lm_weight=share).lm(terms) - held.word_penalty * terms["n_words"]
-            for share in shares
-        ]
-        scale, kept = default.lm_scale, default.old_lm_weight
-        blend = [1 - kept, kept] if len(shares) > 1 else [1.0]
-        # Rows of (the acoustic score's weight, lm_scale, old_lm_weight), and their prior sizes.
-        if "lm_scale" in free and self._spread(terms["acoustic"]) and any(map(self._spread, lms)):
-            self._corners = np.array([(1, 0, 0), *((0, 1, share) for share in shares)], float)
-            columns, prior = [terms["acoustic"], *lms], [1.0, *(scale * part for part in blend)]
-        else:
-            self._corners = np.array([(1, scale, share) for share in shares], float)
-            columns, prior = [terms["acoustic"] + scale * lm for lm in lms], blend
-        columns += [signed[name] for name in self.names]
-        prior = prior + [scale * default.weight(name) for name in self.names]
+        self.table, self.default, self._firsts = table, default, starts_of(table.counts)
+        self.possible = np.isfinite(table.scores["acoustic"])
+        acoustic = np.where(self.possible, table.scores["acoustic"], 0)
+        self._scores = table.scores.plus(acoustic=acoustic)
+        # A feature that is the same throughout each list keeps its default weight.
+        features = (PENALISED.get(name, name) for name in free)
+        self.names = [name for name in features if default.lm_scale and self._varies({name: 1})]
+        corners, prior = self._corners(free)
+        self._corner_count = len(corners)
+        self._directions = [*corners, *({name: 1.0} for name in self.names)]
+        prior += [default.lm_scale * default[name] for name in self.names]
 
+        columns = list(map(self._column, self._directions))
         self._spreads = np.array([self._spread(column) or 1.0 for column in columns])
         self._matrix = np.array([self._centred(c) for c in columns]) / self._spreads[:, None]
         # From coefficients to the acoustic score's weight, and lm_scale's over its default.
-        self._scales = np.zeros((2, len(columns)))
-        self._scales[:, : len(self._corners)] = self._corners.T[:2] / [[1], [scale or 1]]
-        self._scales[1] = self._scales[1] if self._scales[1].any() else self._scales[0]
-        self._scales /= self._spreads
+        of_acoustic, of_lm = self._weights_of("acoustic"), self._weights_of("first_lm")
+        of_scale = of_lm / default.lm_scale if default.lm_scale else of_acoustic
+        self._scales = np.array([of_acoustic, of_scale])
         self._prior = np.array(prior) * self._spreads
         self._prior *= _PRIOR_SPREAD / (self._spread(self._prior @ self._matrix) or _PRIOR_SPREAD)
+
+    def _corners(self, free: Collection[str]) -> tuple[list[Direction], list[float]]:
+        """(the corners, the default's size along each)."""
+        held, scale = self.default.updated(dict.fromkeys(self.names, 0.0)), self.default.lm_scale
+        lms, blend = [held.by_feature], [1.0]
+        if "old_lm_weight" in free and self._varies({"old_lm": 1}):
+            extremes = (held.flags() | {"old_lm_weight": kept} for kept in (0.0, 1.0))
+            lms = [WeightVector.of_flags(flags).by_feature for flags in extremes]
+            blend = [-held["old_lm"], 1 + held["old_lm"]]
+        acoustic = {"acoustic": 1.0}
+        if "lm_scale" in free and self._varies(acoustic) and any(map(self._varies, lms)):
+            return [acoustic, *lms], [1.0, *(scale * part for part in blend)]
+        return [acoustic | {name: scale * w for name, w in lm.items()} for lm in lms], blend
+
+    def _column(self, direction: Direction) -> Floats:
+        parts = (w * self._scores[name] for name, w in direction.items() if name in self._scores)
+        return sum(parts, np.zeros(len(self.possible)))
+
+    def _varies(self, direction: Direction) -> bool:
+        return bool(self._spread(self._column(direction)))
+
+    def _weights_of(self, feature: str) -> Floats:
+        """Its weight in the total, for 1 of each coefficient."""
+        weights = [direction.get(feature, 0.0) for direction in self._directions]
+        return np.array(weights) / self._spreads
 
     def fit(
         self,
@@ -76,7 +85,7 @@ class MwerObjective:
         start: Floats | None,
         penalty: float,
     ) -> Floats:
-        """Coefficients for some of the lists and rows, with the terms `without` at 0."""
+        """Coefficients for some of the lists and rows, with the features `without` at 0."""
         from scipy.optimize import minimize
 
         table = self.table
@@ -88,7 +97,7 @@ class MwerObjective:
         counts, matrix, errors = counts[counts > 0], self._matrix[:, rows], regret[rows]
         firsts, is_best = starts_of(counts), np.flatnonzero(errors == 0)
         best_counts = np.diff(np.searchsorted(is_best, firsts), append=len(is_best))
-        used = np.array([True] * len(self._corners) + [n not in without for n in self.names])
+        used = np.array([True] * self._corner_count + [n not in without for n in self.names])
         matrix, prior = np.ascontiguousarray(matrix[used]), self._prior[used]
 
         aside = np.eye(len(prior)) - np.outer(prior, prior) / (prior @ prior)
@@ -105,16 +114,15 @@ class MwerObjective:
             away, strayed = aside @ coefficients, np.log(scale / acoustic)
             pull = away + strayed * (scales[1] / scale - scales[0] / acoustic)
             value = (expected + _GUIDE * (log_sums - log_best)).sum()
-            return value + penalty * (
-                away @ away + strayed**2
-            ), matrix @ slopes + 2 * penalty * pull
+            value += penalty * (away @ away + strayed**2)
+            return value, matrix @ slopes + 2 * penalty * pull
 
         result = np.where(used, self._prior if start is None else start, 0)
         if len(counts):
-            bounds = [(_LEAST_CORNER, None)] * len(self._corners)
-            if self._corners[0, 1] == 0 or len(self._corners) == 1:
-                bounds[0] = (_LEAST_ACOUSTIC, None)
-            bounds += [(None, None)] * (len(prior) - len(bounds))  # type: ignore[list-item]
+            bounds = np.full((len(prior), 2), [-np.inf, np.inf])
+            bounds[: self._corner_count, 0] = _LEAST_CORNER
+            if np.count_nonzero(self._scales[0]) == 1:
+                bounds[0, 0] = _LEAST_ACOUSTIC
             options = {"ftol": 1e-6, "maxiter": 200}
             found = minimize(loss, result[used], jac=True, bounds=bounds, options=options)
             result[used] = found.x
@@ -128,27 +136,28 @@ class MwerObjective:
         shares = _softmax(totals, self.table.counts)[0]
         return np.add.reduceat(shares * self.table.errors, self._firsts)
 
-    def ranking(self, coefficients: Floats) -> WeightVector:
-        corners, rest = np.split(coefficients / self._spreads, [len(self._corners)])
-        acoustic, scales, shares = self._corners.T
-        scale = corners @ scales
-        weights = {"lm_scale": scale / (corners @ acoustic)}
-        if scale:
-            weights["old_lm_weight"] = round(corners @ (scales * shares) / scale, 3)
-            weights |= dict(zip(self.names, rest / scale, strict=True))
-        changed = {n: w for n, w in weights.items() if not np.isclose(w, self.default.weight(n))}
-        rounded = (float(f"{np.clip(w, -MAX_WEIGHT, MAX_WEIGHT):.4g}") for w in changed.values())
-        return self.default.with_weights(dict(zip(changed, rounded, strict=True)))
+    def weights(self, coefficients: Floats) -> WeightVector:
+        """Rounded, in the units of the flags, where they differ from the default."""
+        features = dict.fromkeys(name for direction in self._directions for name in direction)
+        in_total = {name: float(coefficients @ self._weights_of(name)) for name in features}
+        acoustic, lm = in_total.pop("acoustic"), in_total["first_lm"]
+        if not lm:
+            return self.default
+        fitted = WeightVector(lm / acoustic, {n: w / lm for n, w in in_total.items()}).flags()
+        fitted["old_lm_weight"] = round(fitted["old_lm_weight"], 3)
+        flags = self.default.flags()
+        for name in flags | fitted:
+            if not np.isclose(weight := fitted.get(name, 0.0), flags.get(name, 0.0)):
+                flags[name] = float(f"{np.clip(weight, -MAX_WEIGHT, MAX_WEIGHT):.4g}")
+        return WeightVector.of_flags(flags)
 
     def _centred(self, column: Floats) -> Floats:
         sums = np.add.reduceat(column * self.possible, self._firsts)
         means = sums / np.maximum(np.add.reduceat(self.possible, self._firsts, dtype=int), 1)
         return (column - np.repeat(means, self.table.counts)) * self.possible
 
-    def _spread(self, column: Floats | None) -> float:
+    def _spread(self, column: Floats) -> float:
         """The root mean square about each list's mean, over the lists where there is any."""
-        if column is None:
-            return 0.0
         squares = np.add.reduceat(self._centred(column) ** 2, self._firsts) / self.table.counts
         squares = squares[squares > 1e-12]
         return float(np.sqrt(squares.mean())) if len(squares) else 0.0

@@ -1,4 +1,4 @@
-"""Cross-validation: the folds, and which terms earn a weight."""
+"""Cross-validation: the folds, and which features earn a weight."""
 
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
-from rescoring.data.scores import WeightVector
+from rescoring.data.weights import WeightVector
 from rescoring.tuning.mwer import MwerObjective
 
 FOLDS = 5
@@ -49,9 +49,9 @@ class Folds:
         by_group = np.bincount(self.group, values)
         return float(by_group.std(ddof=1) * np.sqrt(len(by_group)))
 
-    def is_sure(self, gains: Floats, caution: float = 1.0) -> bool:
+    def is_sure(self, gains: Floats, strictness: float = 1.0) -> bool:
         enough = _SURE if len(self.group) < _LARGE else _SURE_IF_LARGE
-        return self.sureness(gains) > caution * enough
+        return self.sureness(gains) > strictness * enough
 
 
 def _linked(keys: Sequence[Sequence[Hashable]]) -> Ints:
@@ -70,9 +70,9 @@ def _linked(keys: Sequence[Sequence[Hashable]]) -> Ints:
 
 @dataclass(frozen=True)
 class Option:
-    """Something that tuning may do without: some terms, and the candidates that need it."""
+    """Something that tuning may do without: some features, and the candidates that need it."""
 
-    terms: tuple[str, ...]
+    features: tuple[str, ...]
     rows: Bools | None = None
 
 
@@ -88,36 +88,37 @@ class Trial:
 
 @dataclass(frozen=True)
 class Selection:
-    ranking: WeightVector
+    weights: WeightVector
     rows: Bools  # the candidates left
     trial: Trial | None
     without: dict[str, Trial]  # for each option that is kept
     dropped: list[str]
-    fold_rankings: list[WeightVector]  # of the trial
+    fold_weights: list[WeightVector]  # of the trial
 
 
 def select(
-    problem: MwerObjective, folds: Folds | None, options: Mapping[str, Option], l2: float
+    objective: MwerObjective, folds: Folds | None, options: Mapping[str, Option], l2: float
 ) -> Selection:
     """Drops the least useful option until each one left helps out of fold."""
-    table, kept = problem.table, list(options)
+    table, kept = objective.table, list(options)
 
     def settings(kept: list[str]) -> tuple[Bools, list[str]]:
         gone = [option for name, option in options.items() if name not in kept]
-        rows = ~np.any(
-            [np.zeros_like(problem.possible), *(o.rows for o in gone if o.rows is not None)], 0
-        )
-        return rows, [term for option in gone for term in option.terms]
+        rows = np.ones_like(objective.possible)
+        for option in gone:
+            if option.rows is not None:
+                rows &= ~option.rows
+        return rows, [feature for option in gone for feature in option.features]
 
     def attempt(folds: Folds, kept: list[str], like: Trial | None) -> Trial:
         (rows, without), totals, fitted = settings(kept), np.empty(len(table.errors)), []
         for fold in range(FOLDS):
             start = like.coefficients[fold] if like else None
-            fitted.append(problem.fit(folds.fold != fold, rows, without, start, l2))
+            fitted.append(objective.fit(folds.fold != fold, rows, without, start, l2))
             held_out = np.repeat(folds.fold == fold, table.counts)
-            totals[held_out] = problem.totals(fitted[-1], rows)[held_out]
+            totals[held_out] = objective.totals(fitted[-1], rows)[held_out]
         chosen = table.choices(totals)
-        return Trial(fitted, chosen, table.errors[chosen], problem.expected_errors(totals))
+        return Trial(fitted, chosen, table.errors[chosen], objective.expected_errors(totals))
 
     trial, without = attempt(folds, kept, None) if folds else None, {}
     while folds and trial and kept:
@@ -132,7 +133,7 @@ def select(
     rows, unused = settings(kept)
     start = np.mean(trial.coefficients, 0) if trial else None
     everything = np.ones(len(table.counts), bool)
-    fitted = problem.fit(everything, rows, unused, start, l2)
+    fitted = objective.fit(everything, rows, unused, start, l2)
     dropped = [name for name in options if name not in kept]
-    by_fold = [problem.ranking(own) for own in trial.coefficients] if trial else []
-    return Selection(problem.ranking(fitted), rows, trial, without, dropped, by_fold)
+    by_fold = [objective.weights(own) for own in trial.coefficients] if trial else []
+    return Selection(objective.weights(fitted), rows, trial, without, dropped, by_fold)

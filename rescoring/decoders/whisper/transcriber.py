@@ -1,8 +1,7 @@
 """Whisper, as a source of n-best lists."""
 
 import zlib
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -12,10 +11,10 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.text.words import units
 from rescoring.data.timing import carry
+from rescoring.decoders.prompter import Prompter
 from rescoring.decoders.sound import Segment, is_steady, quietest, segments
 from rescoring.decoders.whisper.model import Beam, Encoded, WhisperModel
 from rescoring.decoders.whisper.word_times import word_times
-from rescoring.glossary.prompting import are_all_in, with_entries
 
 _BEAMS_AT_ONCE = 64  # those of several segments share the cost of reading the weights
 _PROMPTED_BEAMS = 5
@@ -25,9 +24,6 @@ _MISSING_TOKENS, _MISSING_BYTES = 3, 10
 _LOOP_COMPRESSION, _NO_SPEECH, _UNSURE = 2.4, 0.6, -1.0  # Whisper's own thresholds
 _SHORTEST_TO_HALVE = 4  # seconds
 _SILENCE = Beam("", 0.0, ())
-
-# (the number of a recording, what was heard in it) -> the entries that may have been said
-Hints = Callable[[int, str], Sequence[str]]
 
 
 class Transcribed(NamedTuple):
@@ -86,7 +82,7 @@ class Whisper:
         return (transcribed for _, transcribed in self.transcribe_all([path]))
 
     def transcribe_all(
-        self, paths: Iterable[PathLike], hints: Hints = lambda *_: ()
+        self, paths: Iterable[PathLike], prompters: Sequence[Prompter | None] = ()
     ) -> Iterator[tuple[int, Transcribed]]:
         """Each segment of each recording, with the recording's number."""
         for batch in batched(self._heard(paths), lambda _: self._nbest + 1, _BEAMS_AT_ONCE):
@@ -102,8 +98,9 @@ class Whisper:
                     yield number, part
                     continue
                 beams, no_speech = next(found[self._width(heard)])
-                for own in self._finished(part, heard, beams, no_speech, partial(hints, number)):
-                    yield number, own
+                prompter = prompters[number] if prompters else None
+                for finished in self._finished(part, heard, beams, no_speech, prompter):
+                    yield number, finished
 
     def _width(self, heard: Encoded) -> int:
         """Beams that differ only in case or marks are merged, so the search is wider than the list.
@@ -134,7 +131,7 @@ class Whisper:
         heard: Encoded,
         found: list[Beam],
         no_speech: float,
-        hints: Callable[[str], Sequence[str]],
+        prompter: Prompter | None,
     ) -> Iterator[Transcribed]:
         network, (start, samples) = self._network, silent.segment
         beams, seconds = listed(found)[: self._nbest], len(samples) / self.rate
@@ -148,23 +145,25 @@ class Whisper:
                 half = Segment(start + first / self.rate, samples[first:stop])
                 own = network.hear(half.samples)._replace(language=heard.language)
                 [again] = network.search([own], self._width(own))
-                yield from self._finished(silent._replace(segment=half), own, *again, hints)
+                yield from self._finished(silent._replace(segment=half), own, *again, prompter)
         else:
             tokens = beams[0].tokens
             times = network.align(heard, tokens)
             timed = word_times(silent.segment, self.rate, tokens, network.tokenizer.decode, *times)
-            if not are_all_in(entries := hints(beams[0].text), beams[0].text):
-                beams = self._prompted(heard, beams, entries)
+            if prompter and (entries := prompter.entries_for(beams[0].text)):
+                beams = self._prompted(heard, beams, entries, prompter)
                 timed = carry(timed, beams[0].text.split())
             beams[0] = beams[0]._replace(timed=timed)
             yield Transcribed(silent.segment, heard.language, beams)
 
-    def _prompted(self, heard: Encoded, beams: list[Beam], entries: Sequence[str]) -> list[Beam]:
+    def _prompted(
+        self, heard: Encoded, beams: list[Beam], entries: Sequence[str], prompter: Prompter
+    ) -> list[Beam]:
         """The scores stay those of the first decoding."""
         prompt = ", ".join(reversed(entries)) + "."  # a long prompt is cut at its start
         [(found, _)] = self._network.search([heard], _PROMPTED_BEAMS, prompt)
         prompted = listed(found)[0].text
-        return _distinct(b._replace(text=with_entries(b.text, prompted, entries)) for b in beams)
+        return _distinct(b._replace(text=prompter.merged(b.text, prompted, entries)) for b in beams)
 
     def _signs_of_silence(self, heard: Encoded, no_speech: float) -> list[bool]:
         return [no_speech > _NO_SPEECH, is_steady(heard.samples, self.rate)]

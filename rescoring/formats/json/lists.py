@@ -30,7 +30,10 @@ def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
     found = documents(file)
     dialect, found = (dialect, found) if dialect else choose(found, file.is_live)
     file.reading.announce(f"JSON as {dialect.title} writes it" if dialect.title else "generic JSON")
-    scores, texts_are_lone = ScoreReader(dialect, file.reading.notes, file.source), dict[bool, str]()
+    scores, texts_are_lone = (
+        ScoreReader(dialect, file.reading.notes, file.source),
+        dict[bool, str](),
+    )
     for id, record in _named(file, dialect, found):
         where = f"{record.place}: utterance {id}"
         try:

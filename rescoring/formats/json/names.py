@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from itertools import chain, groupby, islice
 from posixpath import basename, normpath, splitext
 
-from rescoring.formats.fields import clean_id
+from rescoring.data.recordings import clean_id
 from rescoring.formats.json.dialects import NEMO, Dialect
 from rescoring.formats.json.records import Record
 

@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from lmspn.errors import LmspnError
-from rescoring.formats.fields import clean_id
+from rescoring.data.recordings import clean_id
 from rescoring.formats.json import keys
 from rescoring.formats.json.dialects import DIALECTS, GENERIC, GOOGLE, Dialect, is_draft
 from rescoring.formats.json.keys import Object, get, has, objects, seconds

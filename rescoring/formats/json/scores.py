@@ -13,9 +13,10 @@ import numpy as np
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from lmspn.text.words import as_labels
+from rescoring.data.notes import Notes
 from rescoring.data.utterance import MAX_SCORE, FirstPass, NBest, Place, Source, TimedWord
-from rescoring.engine.weights import check_weight
-from rescoring.formats.fields import Notes, parse_score
+from rescoring.data.weights import check_weight
+from rescoring.formats.fields import parse_score
 from rescoring.formats.json.dialects import Dialect
 from rescoring.formats.json.keys import LIST, TEXT, Object, get, keys
 
@@ -116,13 +117,13 @@ class ScoreReader:
             if len(entries) > 1:
                 self.notes.warn("no scores; taking 0, -1, -2, ... by rank", where)
             scores = [0.0 - rank for rank in range(len(entries))]
-        scale, penalty, ranking = None, None, scores
+        scale, penalty, weights = None, None, scores
         if (scales := column("lm_scale")) and (penalties := column("word_penalty")):  # ours
             check_weight("lm_scale", scale := scales[0])
             check_weight("word_penalty", penalty := penalties[0])
-            ranking, is_ranked = column("total") or [0.0], True
+            weights, is_ranked = column("total") or [0.0], True
         source = self.source(
-            kind, scale, penalty, is_ranked and max(ranking) > ranking[0], is_transcript=is_one_best
+            kind, scale, penalty, is_ranked and max(weights) > weights[0], is_transcript=is_one_best
         )
         arrays = np.array(scores), np.array(lm)
         return NBest(

@@ -1,4 +1,4 @@
-"""Writes each hypothesis with all its terms, as JSON Lines."""
+"""Writes each hypothesis with all its scores, as JSON Lines."""
 
 import json
 from collections.abc import Iterable
@@ -37,20 +37,20 @@ def format_jsonl(result: Rescored, count: int | None, of_a_lattice: int) -> str:
     if isinstance(result, RescoredLattice):
         shared |= {"pruned": True} if result.over_budget else {}
         result = result.as_list(count or (1 if is_voted(result) else of_a_lattice))
-    terms = result.terms
+    scores = result.scores
     columns = {
         "total": result.totals,
-        "acoustic": terms["acoustic"],
-        "lm": result.ranking.lm(terms),
+        "acoustic": scores["acoustic"],
+        "lm": result.weights.lm(scores),
     }
-    columns |= {name: terms[name] for name in ("first_lm", "old_lm", "new_lm")}
+    columns |= {name: scores[name] for name in ("first_lm", "old_lm", "new_lm")}
     if result.tokens:
         columns |= {name: result.tokens.sums(s) for name, s in result.tokens.by_model.items()}
-    columns |= terms.extra
+    columns |= scores.extra
     values = {name: column.tolist() for name, column in columns.items()}
-    values |= {name: terms[name].astype(int).tolist() for name in ("n_words", "n_oov")}
-    ranking, lines = result.ranking, []
-    weights = {"lm_scale": ranking.lm_scale, "word_penalty": ranking.word_penalty}
+    values |= {name: scores[name].astype(int).tolist() for name in ("n_words", "n_oov")}
+    lines = []
+    weights = {name: result.weights.flags()[name] for name in ("lm_scale", "word_penalty")}
     for rank, row in enumerate(result.order[:count], 1):
         entry = {
             "id": result.input.id,

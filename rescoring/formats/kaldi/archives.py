@@ -17,8 +17,10 @@ from lmspn.files import PathLike, open_binary
 from lmspn.text.words import NO_WORD
 from rescoring import _native
 from rescoring.data.graph import Graph
+from rescoring.data.notes import Notes
+from rescoring.data.recordings import clean_id
 from rescoring.data.utterance import MAX_INPUT_ARCS, Alignments, FirstPass, Lattice, Source
-from rescoring.formats.fields import BadLattice, Lines, Notes, clean_id
+from rescoring.formats.fields import BadLattice, Lines
 from rescoring.formats.symbols import SymbolTable, is_id
 
 MAGIC = b"\xd6\xfd\xb2\x7e"

@@ -8,9 +8,9 @@ from lmspn.arrays import Ints
 from lmspn.errors import LmspnError
 from lmspn.text.words import NO_WORD, is_silent
 from rescoring import _native
+from rescoring.data.recordings import clean_id
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import Alignments
-from rescoring.formats.fields import clean_id
 from rescoring.formats.kaldi.archives import MAGIC
 from rescoring.formats.symbols import SymbolTable
 
@@ -49,8 +49,8 @@ def format_binary(result: RescoredLattice, symbols: SymbolTable | None) -> bytes
     return b"".join(header) + _native.write_states(
         result.graph,
         ids[lattice.label[result.origin]],
-        -result.ranking.lm(result.terms),
-        -result.terms["acoustic"],
+        -result.weights.lm(result.scores),
+        -result.scores["acoustic"],
         alignments.starts,
         alignments.lengths,
         alignments.frames,
@@ -72,7 +72,7 @@ def format_text(result: RescoredLattice, symbols: SymbolTable | None) -> str:
     spans = zip(alignments.starts.tolist(), alignments.lengths.tolist(), strict=True)
     frames_of = ["_".join(frames[start : start + length]) for start, length in spans]
     order = np.lexsort((graph.is_final, graph.src))  # the first row names the start state
-    costs = 0.0 - result.ranking.lm(result.terms), 0.0 - result.terms["acoustic"]
+    costs = 0.0 - result.weights.lm(result.scores), 0.0 - result.scores["acoustic"]
     columns = (graph.src, graph.dst, lattice.label[result.origin], *costs, result.origin)
     lines = [f"{lattice.id} \n"]
     for src, dst, label, cost, acoustic, arc in zip(

@@ -10,12 +10,14 @@ import lmspn
 import rescoring
 from rescoring.corrections.corrector import Corrector
 from rescoring.corrections.edits import Edits, examples_of
+from rescoring.corrections.features import SOURCES
 from rescoring.corrections.lexicon import Letters
 from rescoring.corrections.phrases import Phrases
-from rescoring.data.scores import Scores, WeightVector
-from rescoring.data.truecasing import dressed
+from rescoring.data.scores import Scores
+from rescoring.data.truecasing import Case, Truecaser
+from rescoring.data.weights import WeightVector
 from rescoring.formats.inputs import list_of
-from rescoring.search.list_lattice import RECOMBINED, TERMS, ListLattice
+from rescoring.search.list_lattice import ListLattice
 from tests.helpers import WORDS, best, hypotheses, random_lattice, refusal, run, write
 
 NAMES = ["ithaca", "crucifixion", "dormitories", "περιπέτεια", "mediterranean", "wilderness"]
@@ -127,9 +129,14 @@ def test_lattices_are_refused_with_the_way_out(kn5):
 
 
 def widened(pairs, edits=None, recombine=True):
-    nbest, weights = list_of("u", pairs), {"correction_edits": 1, RECOMBINED: recombine}
-    ranking = WeightVector(1.0).with_weights(weights)
-    lattice = ListLattice(nbest, Scores(acoustic=nbest.acoustic, first_lm=nbest.lm), ranking, TERMS)
+    nbest, weights = (
+        list_of("u", pairs),
+        {"correction_edits": 1, "correction_recombined": recombine},
+    )
+    ranking = WeightVector.of_flags({"lm_scale": 1.0} | weights)
+    lattice = ListLattice(
+        nbest, Scores(acoustic=nbest.acoustic, first_lm=nbest.lm), ranking, SOURCES
+    )
     if edits:
         Corrector({}, (1, 1), edits, Letters({})).propose([lattice], None)
     result = lattice.lattice()
@@ -169,9 +176,9 @@ def test_every_new_word_traces_to_a_hypothesis_or_an_edit(seed):
                 assert words[start : start + len(after.split())] == after.split()
                 written -= set(after.split())
         assert written <= set(" ".join(dict(pairs)).split())
-        if not (found.terms["correction_recombined"] + found.terms["correction_edits"])[row]:
+        if not (found.scores["correction_recombined"] + found.scores["correction_edits"])[row]:
             assert " ".join(words) in dict(pairs)
-    assert np.isfinite(list(found.terms.values())).all()
+    assert np.isfinite(list(found.scores.values())).all()
 
 
 @pytest.mark.parametrize(
@@ -186,7 +193,7 @@ def test_every_new_word_traces_to_a_hypothesis_or_an_edit(seed):
     ],
 )
 def test_a_replacement_takes_the_case_and_punctuation(labels, target, expected):
-    words = dressed(tuple(target.split()), labels.split(), False)
+    words = Truecaser(Case.MIXED).replacing(labels.split(), tuple(target.split()))
     assert (words and " ".join(words)) == expected
 
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 from lmspn.errors import LmspnError
+from rescoring.api.weights_file import WeightsFile
 from rescoring.corrections.corrector import Corrector
 from rescoring.corrections.edits import examples_of
 from rescoring.corrections.in_domain import InDomainScorer, lengths_of
@@ -72,9 +73,10 @@ def test_corrections_are_read_back_and_their_model_adds_up(seed):
 def test_version_2_keeps_every_word_and_edit_and_knows_other_speech():
     edits = {"alone": {"fair": [1.0, {"fare": 1.0}]}, "after": {}, "before": {}}
     references = [f"show me the fare to {city}" for city in ("boston", "denver", "tulsa")]
-    corrector = Corrector.of(
-        {"share": 0.3, "references": references, "edits": edits, "letters": {}}
-    )
+    edits["after"] = {"one-way fair": [1.0, {"fare": 1.0}], "way fair": [2.0, {"fare": 1.0}]}
+    stored = {"share": 0.3, "references": references, "edits": edits, "letters": {}}
+    corrector = WeightsFile.of({"version": 2, "corrections": stored}).corrections
+    assert corrector.edits.after == {"way fair": (3.0, {"fare": 2.0})}
     assert corrector.model.knows("tulsa")
     assert corrector.edits.offers("the", "fair", "to")[0][1] == ("fare",)
     assert corrector.is_like(list_of("", "show me the fair to tulsa"))

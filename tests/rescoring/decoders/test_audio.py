@@ -13,9 +13,9 @@ from click.testing import CliRunner
 
 import rescoring
 from lmspn.errors import LmspnError
+from rescoring import Decoder
 from rescoring.cli.decode import main
 from rescoring.decoders.audio_files import recordings, segment_ids
-from rescoring.decoders.decoder import Decoder
 from rescoring.glossary.prompting import with_entries
 from tests.helpers import ROOT, refusal, run, write
 

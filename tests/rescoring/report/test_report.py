@@ -42,7 +42,7 @@ def test_opens_with_the_verdict_and_the_changes(toy):
 def test_automatic_weights_are_given_as_ranges(toy):
     nbest = write("n.txt", "u -1 b a\nu -1.1 a b\nv -1 a b a b\nv -9 b\n")
     page = report(nbest, "--kn5", toy, scale=None)
-    weights = [r.ranking.new_lm for r in rescoring.Rescorer(lmspn.load(kn5=toy)).rescore(nbest)]
+    weights = [r.weights["new_lm"] for r in rescoring.Rescorer(lmspn.load(kn5=toy)).rescore(nbest)]
     low, high = sorted(weights)
     assert f"new_lm={(low + high) / 2:.3g}</code> ({low:.3g} to {high:.3g})" in page
 
@@ -78,7 +78,7 @@ def test_names_models_terms_and_the_source_of_each_change(monkeypatch):
     weights = rescoring.Weights(terms={"own": 0.25})
     rescorer = rescoring.Rescorer(None, weights, terms={"own": lambda texts: [0, 100]})
     [result] = rescorer.rescore({"u": [("a kat", -1), ("a cat", -2)]})
-    page = Report(rescorer, None, [], ["kn5: <my>.arpa"])
+    page = Report(None, None, [], ["kn5: <my>.arpa"])
     monkeypatch.setattr(type(result), "changes", lambda _: [Change(1, "kat", "cat", "spelling")])
     page.add(result, None)
     html = page.html([])

@@ -1,36 +1,26 @@
-"""All the terms at hand, under the names that weights and outputs use."""
+"""The features that a user adds, under names that nothing else has."""
 
 import os
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.loading import load_either
-from rescoring.data.scores import FORMULA_TERMS, FORMULA_WEIGHTS
+from rescoring.data.scores import CORE_FEATURES
+from rescoring.data.weights import FLAG_WEIGHTS
+from rescoring.engine.feature_set import BUILT_IN
 from rescoring.features.column import Column
 from rescoring.features.feature import Feature
-from rescoring.features.list_rank import ListRank
 from rescoring.features.model import ModelFeature
-from rescoring.features.recording import Recording
 from rescoring.features.sentences import Function, HuggingFace, TextScorer
-from rescoring.features.words import oov_letters
 
 AnyFeature = TextScorer | LanguageModel | PathLike | Feature
 
-# Each is made from the mixture, if there is one, and is None where it cannot be had.
-# Its weight is 0 until it is tuned or given.
-BUILT_IN: dict[str, Callable[[ModelFeature | None], Feature | None]] = {
-    "frequency": lambda mixture: mixture.frequency if mixture else None,
-    "oov_letters": lambda mixture: oov_letters(mixture.speller) if mixture else None,
-    "list_rank": lambda _: ListRank(),
-    "recording": Recording,
-}
-
 _OUTPUT_KEYS = ("id", "rank", "text", "total", "lm", "pruned", "changes", "never_priced")
 _TAKEN = re.compile(
-    "|".join([*_OUTPUT_KEYS, *FORMULA_TERMS, *FORMULA_WEIGHTS, *BUILT_IN, "boost", "head_start"])
+    "|".join([*_OUTPUT_KEYS, *CORE_FEATURES, *FLAG_WEIGHTS, *BUILT_IN, "boost", "head_start"])
     + r"|(spn|kn5)(_\d+|_weight)?|dev_lm|baseline|(correction|glossary|baseline|n_oov)_\S+",
     re.IGNORECASE,
 )
@@ -46,15 +36,15 @@ def check_names(names: Iterable[str]) -> None:
         seen.add(name)
 
 
-def given_terms(
+def user_features(
     terms: Mapping[str, AnyFeature], columns: list[str], device: str
 ) -> dict[str, Feature]:
     check_names([*terms, *columns])
-    made = {name: _term(name, term, device) for name, term in terms.items()}
+    made = {name: _feature(name, term, device) for name, term in terms.items()}
     return made | {key: Column(key) for key in columns}
 
 
-def _term(name: str, term: AnyFeature, device: str) -> Feature:
+def _feature(name: str, term: AnyFeature, device: str) -> Feature:
     if isinstance(term, str) and term.startswith("hf:"):
         return HuggingFace(term.removeprefix("hf:"), device)
     if isinstance(term, str | os.PathLike):

@@ -1,0 +1,47 @@
+"""Scores a batch of lists, and gives each list its weights."""
+
+from collections.abc import Sequence
+from typing import cast
+
+from rescoring.data.results import RescoredList, Widened
+from rescoring.data.scores import Scores
+from rescoring.engine.automatic import automatic_weights
+from rescoring.engine.engine import Engine
+from rescoring.features.feature import Batch, Scope
+from rescoring.features.words import is_word, length_of
+
+_OF_ONE_LIST = (Scope.ARC, Scope.SENTENCE, Scope.LIST)
+
+
+def score_lists(
+    engine: Engine, batch: Batch, scopes: Sequence[Scope] = _OF_ONE_LIST
+) -> list[RescoredList]:
+    """A widened list keeps its weights, and what was scored before it was widened."""
+    features, lists = engine.features, batch.lists
+    words = batch.sums(batch.at_positions(is_word))
+    scores = Scores.of(batch.acoustic, batch.first_lm, words)
+    if isinstance(lists[0], Widened):
+        scores |= Scores.joined([nbest.scores for nbest in cast(list[Widened], lists)])
+        vectors = [nbest.weights for nbest in cast(list[Widened], lists)]
+        scopes, is_automatic = [scope for scope in scopes if scope is not Scope.LIST], False
+    else:
+        vectors = [engine.weights_for(nbest.source) for nbest in lists]
+        is_automatic = engine.settings.is_automatic and bool(features.models)
+    needed = features.needed(vectors, *scopes)
+    if is_automatic:
+        needed |= features.for_fit
+        is_spaced = "".join(batch.labels).isascii()
+        lengths = words if is_spaced else batch.sums(batch.at_positions(length_of))
+    scores |= {name: feature.of_lists(batch) for name, feature in needed.items()}
+
+    tokens = batch.tokens.get(features.mixture) if features.mixture else None
+    tokens_by_list = tokens.split(batch.counts) if tokens else [None] * len(lists)
+    results, end = [], 0
+    for nbest, weights, list_tokens in zip(lists, vectors, tokens_by_list, strict=True):
+        rows = slice(end, end + len(nbest.hypotheses))
+        list_scores, end = scores.take(rows) if len(lists) > 1 else scores, rows.stop
+        if is_automatic:
+            weights = automatic_weights(engine, nbest, list_scores, lengths[rows])
+        keeps = engine.keeps_first_pass(nbest.source)
+        results.append(RescoredList(nbest, list_scores, weights, keeps, list_tokens))
+    return results
