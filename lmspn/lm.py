@@ -162,7 +162,7 @@ def score_as_written(
     cased = {word: in_model_case(model, word) or word for word in set().union(*sentences)}
     spelt = cased | dict.fromkeys(as_unknown, UNKNOWN)
     logprobs = model._logprobs([[spelt[word] for word in words] for words in sentences])
-    recased = {word for word, own in cased.items() if own != word}
+    recased = {word for word, spelt_as in cased.items() if spelt_as != word}
     if not (recased and model.is_cased):
         return logprobs
     # As in rescoring, a model that tells case apart prefers its own.

@@ -167,7 +167,8 @@ class MixtureScorer(Scorer):
     def advance(self, states: Ints, words: Ints) -> Ints:
         pairs, inner, words = self._distinct(states, words)
         after = (
-            scorer.advance(own, words) for scorer, own in zip(self._scorers, inner, strict=True)
+            scorer.advance(inner_states, words)
+            for scorer, inner_states in zip(self._scorers, inner, strict=True)
         )
         return self._states.add(*after)[pairs]
 
@@ -178,7 +179,8 @@ class MixtureScorer(Scorer):
         """[models, n], before mixing."""
         pairs, inner, words = self._distinct(states, words)
         rows = [
-            scorer.logprob(own, words) for scorer, own in zip(self._scorers, inner, strict=True)
+            scorer.logprob(inner_states, words)
+            for scorer, inner_states in zip(self._scorers, inner, strict=True)
         ]
         return _checked(rows).take(pairs, axis=1)
 

@@ -27,8 +27,8 @@ def gains_from_threads(mixture: Mixture) -> bool:
 def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """As `map`, in order and in bounded memory. The threads divide torch's own among them."""
     torch = sys.modules["torch"]
-    own = torch.get_num_threads()
-    pool = ThreadPoolExecutor(_THREADS, "", torch.set_num_threads, (own // _THREADS,))
+    torch_threads = torch.get_num_threads()
+    pool = ThreadPoolExecutor(_THREADS, "", torch.set_num_threads, (torch_threads // _THREADS,))
     pending: deque[Future[R]] = deque()
     try:
         for item in items:
@@ -39,4 +39,4 @@ def map_ahead(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             yield pending.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
-        torch.set_num_threads(own)  # for threads that start later
+        torch.set_num_threads(torch_threads)  # for threads that start later

@@ -1,7 +1,16 @@
 """Scores are per arc and higher is better. Word 0 is no word. A path is an array of arcs."""
 
+from typing import Protocol
+
 from lmspn.arrays import Floats, Ints
-from rescoring.data.graph import Graph
+
+class Graph(Protocol):
+    @property
+    def nodes(self) -> int: ...
+    @property
+    def src(self) -> Ints: ...
+    @property
+    def dst(self) -> Ints: ...
 
 def sort_graph(graph: Graph, start: int, end: int, /) -> tuple[Ints, Ints] | None:
     """The nodes and arcs on paths from start to end, in topological order; None for a cycle."""

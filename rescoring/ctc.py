@@ -65,8 +65,8 @@ def build_decoder(
     rescorer = Rescorer(model, stored, boost=boost)
     vector = rescorer.engine.weights_for(Source(FirstPass.TOTAL))
     is_tuned = weights and not (rescorer.stored.is_automatic or held.keep_first_pass)
-    own = (vector.lm_scale, vector.lm_scale * vector["n_words"]) if is_tuned else (0.5, 1.5)
-    scales = (own[0] if alpha is None else alpha, own[1] if beta is None else beta)
+    usual = (vector.lm_scale, vector.lm_scale * vector["n_words"]) if is_tuned else (0.5, 1.5)
+    scales = (usual[0] if alpha is None else alpha, usual[1] if beta is None else beta)
     alphabet = Alphabet.build_alphabet(list(labels))
     return BeamSearchDecoderCTC(alphabet, _DecoderModel(rescorer, vector, *scales))
 

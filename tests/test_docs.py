@@ -23,6 +23,14 @@ EXPECTED = {
 }
 
 
+SESSION = re.compile(r"^```console\n((?:(?!```).)*examples/data.*?)^```", re.DOTALL | re.MULTILINE)
+LINK = re.compile(r"\]\((?!http)([^)#]*)#?([^)]*)\)")
+
+
+def pages_with(pattern):
+    return [pytest.param(page, id=page.stem) for page in PAGES if pattern.search(page.read_text())]
+
+
 def blocks(language):
     pattern = re.compile(rf"^```{language}\n(.*?)^```", re.DOTALL | re.MULTILINE)
     return [
@@ -77,13 +85,11 @@ def test_commands(block, files):
             assert re.search(EXPECTED[command], result), line
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", pages_with(SESSION))
 def test_sessions_on_the_examples_print_what_the_page_shows(page):
     """Where stdout and stderr interleave is the terminal's affair, so lines are sorted."""
     shutil.copytree(ROOT / "examples", "examples")
-    for block in re.findall(r"^```console\n(.*?)^```", page.read_text(), re.DOTALL | re.MULTILINE):
-        if "examples/data" not in block:
-            continue
+    for block in SESSION.findall(page.read_text()):
         for step in re.split(r"(?m)^\$ ", block.replace("\\\n", ""))[1:]:
             line, *shown = step.splitlines()
             command, *arguments = shlex.split(line)
@@ -107,9 +113,9 @@ def test_python(block, files, capsys):
     assert capsys.readouterr().out.splitlines()[: len(promised)] == promised
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.stem)
+@pytest.mark.parametrize("page", pages_with(LINK))
 def test_links_lead_somewhere(page):
-    for target, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+    for target, anchor in LINK.findall(page.read_text()):
         path = page.parent / target if target else page
         assert path.exists()
         if anchor:

@@ -100,7 +100,7 @@ class _Stderr(logging.Handler):
 @contextmanager
 def _messages(level: int) -> Iterator[_Stderr]:
     handler = _Stderr()
-    before = {own: own.level for own in map(logging.getLogger, ("lmspn", "rescoring"))}
+    before = {logger: logger.level for logger in map(logging.getLogger, ("lmspn", "rescoring"))}
     for logger in before:
         logger.setLevel(level)
         logger.addHandler(handler)

@@ -65,9 +65,9 @@ class Lookup:
         self._used += len(new)
         for folded, table in zip(self._folded, self._tables, strict=True):
             places = table[first : self._used].split(counts)
-            for own, weights, out in zip(
+            for embedded, weights, out in zip(
                 vectors, folded[:-1].chunk(len(counts)), places, strict=True
             ):
-                torch.addmm(folded[-1], own, weights, out=out)
+                torch.addmm(folded[-1], embedded, weights, out=out)
         self._row_of[new] = torch.arange(first, self._used)
         return self._row_of.take(keys)

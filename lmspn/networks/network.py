@@ -61,11 +61,11 @@ class Network(nn.Module):
     def _dropout_mask(self, values: Tensor, rate: float) -> Tensor:
         threshold = round(256 * rate * self.noise)
         shape, axis = list(values.shape), self._batch_axis
-        own, shape[axis] = self.batch_share or (slice(0, None), shape[axis])
+        part, shape[axis] = self.batch_share or (slice(0, None), shape[axis])
         # Eight mask bytes from each random number: a CPU's generator is serial and slow.
         numbers = torch.empty((math.prod(shape) + 7) // 8, dtype=torch.int64, device=values.device)
         draws = numbers.random_(-(2**63), None).view(torch.uint8)[: math.prod(shape)].view(shape)
-        mask = draws.narrow(axis, own.start, values.shape[axis]).ge_(threshold).to(values.dtype)
+        mask = draws.narrow(axis, part.start, values.shape[axis]).ge_(threshold).to(values.dtype)
         return mask.mul_(256 / (256 - threshold))
 
 
@@ -96,10 +96,12 @@ class RecurrentNetwork(Network):
         Each node's row of `states` is set from its parent's. Overridden only to be quicker.
         """
         features = []
-        for own, rows, above in zip(
+        for level_windows, rows, above in zip(
             *(x.split(sizes) for x in (windows, nodes, parents)), strict=True
         ):
-            level, after = self.run(own[None], states[above], states.new_ones(1, len(own), 1))
+            level, after = self.run(
+                level_windows[None], states[above], states.new_ones(1, len(level_windows), 1)
+            )
             states[rows] = after[0]
             features.append(level[0])
         return torch.cat(features)

@@ -88,8 +88,8 @@ class ClassOutput(Freezing):
         if not (tied and self.training and tokens.is_cpu):
             return torch.addcmul(above, embedding(slot, self.class_tokens), in_class[..., None])
         members = in_class.flatten().nonzero()[:, 0]
-        own = embedding(slot.flatten()[members], self.class_tokens, sparse=True)
-        return above.flatten(0, -2).index_add(0, members, own).view_as(above)
+        member_vectors = embedding(slot.flatten()[members], self.class_tokens, sparse=True)
+        return above.flatten(0, -2).index_add(0, members, member_vectors).view_as(above)
 
     @torch.no_grad()
     def start_from_unigram(self, log_frequencies: Tensor) -> None:
@@ -143,8 +143,8 @@ class ClassOutput(Freezing):
         count = len(features)
         pairs, pair = (slots // self.class_size * count + rows).unique(return_inverse=True)
         used, sizes = (pairs // count).unique_consecutive(return_counts=True)
-        own = features.index_select(0, pairs % count).split(sizes.tolist())
-        groups = zip(own, used.tolist(), tables.member_bias[used], strict=True)
+        by_class = features.index_select(0, pairs % count).split(sizes.tolist())
+        groups = zip(by_class, used.tolist(), tables.member_bias[used], strict=True)
         logits = torch.cat([linear(x, tables.members[index], bias) for x, index, bias in groups])
         return logits.float().log_softmax(1)[pair, slots % self.class_size]
 

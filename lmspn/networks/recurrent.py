@@ -50,9 +50,9 @@ class RecurrentSPN(DeepSPN, RecurrentNetwork):
             odds, inputs = odds_and_inputs.chunk(2, -1)
             pool, sums = states.chunk(len(self.blocks), 1)[block], torch.empty_like(odds)
             levels = (x.split(sizes) for x in (inputs, odds.sigmoid(), sums, nodes, parents))
-            for value, gate, out, own, above in zip(*levels, strict=True):
+            for value, gate, out, level_nodes, above in zip(*levels, strict=True):
                 pool.index_copy_(
-                    0, own, torch.lerp(value, pool.index_select(0, above), gate, out=out)
+                    0, level_nodes, torch.lerp(value, pool.index_select(0, above), gate, out=out)
                 )
             return sums
 

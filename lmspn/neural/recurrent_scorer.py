@@ -42,10 +42,12 @@ class RecurrentScorer(Scorer):
         self._network, self._histories = network, histories
         self._tree = RowTable(4)  # parent, token, depth, history
         # Under each root lies a node that is its own parent, and holds the history's state.
-        own = np.arange(len(histories))
-        ends, depths = np.full_like(own, END_ID), np.zeros_like(own)
-        self.roots = self._tree.add(self._tree.add(own, ends, depths - 1, own), ends, depths, own)
-        self._computed = len(own)  # nodes below this number have their rows in the two tensors
+        numbers = np.arange(len(histories))
+        ends, depths = np.full_like(numbers, END_ID), np.zeros_like(numbers)
+        self.roots = self._tree.add(
+            self._tree.add(numbers, ends, depths - 1, numbers), ends, depths, numbers
+        )
+        self._computed = len(numbers)  # nodes below this number have their rows in the two tensors
         with scoring(network.device):
             self._states = torch.cat([history.state for history in histories])
         self._features = self._states.new_zeros(0)
@@ -64,8 +66,8 @@ class RecurrentScorer(Scorer):
         (states, words), pairs = distinct_rows(states, words)
         [nodes], places = distinct_rows(states)
 
-        def score(own: Ints, rows: Tensor, tokens: Tensor) -> Tensor:
-            return self._score(nodes[own], rows, tokens)
+        def score(chunk: Ints, rows: Tensor, tokens: Tensor) -> Tensor:
+            return self._score(nodes[chunk], rows, tokens)
 
         return score_in_chunks(score, places, words, self._network.device, shrink=8)[pairs]
 
@@ -108,12 +110,17 @@ class RecurrentScorer(Scorer):
         cuts.append(len(nodes))
         unit, query_cuts = normalize(features), np.searchsorted(rows.cpu().numpy(), cuts)
         for (first, last), queries in zip(pairwise(cuts), pairwise(query_cuts), strict=True):
-            own, asked = slice(first, last), slice(*queries)
-            reach = slice(max(depths[own].max(), 1))
+            of_history, asked = slice(first, last), slice(*queries)
+            reach = slice(max(depths[of_history].max(), 1))
             logprob[asked] = self._with_cache(
                 network.cache,
                 self._histories[histories[first]],
-                (unit[own], depths[own], parents[own, reach], followers[own, reach]),
+                (
+                    unit[of_history],
+                    depths[of_history],
+                    parents[of_history, reach],
+                    followers[of_history, reach],
+                ),
                 (rows[asked] - first, tokens[asked], logprob[asked]),
             )
         return logprob

@@ -36,7 +36,7 @@ def score_windows(network: Network, tokens: Ints, lengths: Ints) -> Floats:
     padded[places] = tokens
     windows, states = distinct_rows(*(padded[places - back] for back in range(1, context + 1)))
     (states, tokens), pairs = distinct_rows(states, tokens)
-    return _score(network, lambda own: windows.T[own], states, tokens)[pairs]
+    return _score(network, lambda chunk: windows.T[chunk], states, tokens)[pairs]
 
 
 def _score(network: Network, windows: Callable[[Ints], Ints], states: Ints, tokens: Ints) -> Floats:

@@ -77,19 +77,19 @@ class Batches(nn.Module):
     def forward(self, step: int) -> Tensor:
         """This worker's loss. The mean over the workers is the batch's mean, in nats a token."""
         epoch, index = divmod(step, self.steps_per_epoch)
-        generator, own = random.Random(f"{self.seed} {epoch}"), self.own
+        generator, mine = random.Random(f"{self.seed} {epoch}"), self.own
         if isinstance(self.network, RecurrentNetwork):
             positions = self._stream_positions(generator, index)
             windows = windows_before(self.tokens, positions, self.network.context)
             keep = torch.ones(*positions.shape, 1, device=positions.device)
             keep[:, _FORGETFUL_STREAMS] = windows[:, _FORGETFUL_STREAMS, :1] != END_ID
-            positions = positions[:, own]
+            positions = positions[:, mine]
             features, states = self.network.run(
-                windows[:, own], self.state[own].clone(), keep[:, own]
+                windows[:, mine], self.state[mine].clone(), keep[:, mine]
             )
-            self.state[own] = states[-1].detach()
+            self.state[mine] = states[-1].detach()
         else:
-            positions = self._shuffled_positions(generator, index)[own]
+            positions = self._shuffled_positions(generator, index)[mine]
             windows = windows_before(self.tokens, positions, self.network.context)
             features = self.network.encode(windows)
         logprob = logprob_of_rows(self.network, features, self.tokens[positions])

@@ -30,9 +30,9 @@ def fit_cache(network: Network, cache: Cache, valid: Tensor) -> None:
     then = (now[:, None] - back).clamp(min=0)
     # Filled in place: small results between large temporaries would pin gigabytes of heap.
     cosine = unit.new_empty(then.shape)
-    for own, earlier, out in zip(*(x.split(_BAND_ROWS) for x in (now, then, cosine)), strict=True):
+    for band, earlier, out in zip(*(x.split(_BAND_ROWS) for x in (now, then, cosine)), strict=True):
         first = int(earlier.min())
-        torch.gather(unit[own] @ unit[first : int(own[-1]) + 1].T, 1, earlier - first, out=out)
+        torch.gather(unit[band] @ unit[first : int(band[-1]) + 1].T, 1, earlier - first, out=out)
     distance, same = back * (back <= now[:, None]), tokens[then] == tokens[now, None]
     ends = (tokens[then[:, :_SENTENCE_TOKENS]] == END_ID).cumsum(1)
     in_sentence = distance[:, :_SENTENCE_TOKENS] * (ends == 0)
@@ -46,9 +46,9 @@ def fit_cache(network: Network, cache: Cache, valid: Tensor) -> None:
 
     def part_loss(rows: slice) -> Tensor:
         cache.settings, cache.gate = settings, _GATE_STEP * gate
-        own, near = (logprob[now[rows]], unit[now[rows]]), (rows, slice(_SENTENCE_TOKENS))
-        carried = cache(*own, cosine[rows], distance[rows], same[rows])
-        return -(carried + cache(*own, cosine[near], in_sentence[rows], same[near])).sum()
+        current, near = (logprob[now[rows]], unit[now[rows]]), (rows, slice(_SENTENCE_TOKENS))
+        carried = cache(*current, cosine[rows], distance[rows], same[rows])
+        return -(carried + cache(*current, cosine[near], in_sentence[rows], same[near])).sum()
 
     def loss() -> Tensor:
         optimiser.zero_grad()

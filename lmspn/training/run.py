@@ -62,12 +62,7 @@ def train_model(
             if isinstance(sentencepiece, int | None)
             else read_tokenizer(sentencepiece)
         )
-        network, source = None, adapt or init_from
-        parent = starting.parent_of(source) if source else None
-        if parent and adapt:
-            preset = starting.adapting_preset(parent[0])
-        elif parent:
-            network, vocabulary = starting.grow(parent[0], preset), parent[1]
+        parent, preset, network = _inherited(init_from, adapt, preset)
         preset = preset.with_schedule(epochs=epochs)
 
         texts = Texts.read(text, valid_text)
@@ -85,15 +80,11 @@ def train_model(
             vocabulary = vocabulary_of(texts.counts, vocabulary_size, pieces)
         elif adapt:
             network, vocabulary = starting.extend(*parent, texts.counts, preset)
+        else:
+            vocabulary = parent[1]
         if workers.leads:
             texts.report(vocabulary, inherited=parent[1].ids if parent else ())
-        settings = {
-            "training text": texts.train.fingerprint(),
-            "validation text": texts.valid.fingerprint(),
-            "vocabulary": hashlib.sha256("\n".join(vocabulary.tokens).encode()).hexdigest(),
-            resuming.OPTIONS: asdict(preset),
-            "seed": seed,
-        }
+        settings = _settings(texts, vocabulary, preset, seed)
         if saved and output:
             resuming.check_same_run(output, saved, settings)
             if saved["progress"]["finished"]:
@@ -128,6 +119,29 @@ def train_model(
         if files:
             files.finish(best, vocabulary)
         return model_of_words(best, vocabulary, workers.device)
+
+
+def _inherited(
+    init_from: Source | None, adapt: Source | None, preset: Preset
+) -> tuple[tuple[Network, Vocabulary] | None, Preset, Network | None]:
+    """(the model that training starts from, the preset that suits it, any network grown of it)."""
+    if not (source := adapt or init_from):
+        return None, preset, None
+    parent = starting.parent_of(source)
+    if adapt:
+        return parent, starting.adapting_preset(parent[0]), None
+    return parent, preset, starting.grow(parent[0], preset)
+
+
+def _settings(texts: Texts, vocabulary: Vocabulary, preset: Preset, seed: int) -> dict[str, object]:
+    """What a resumed run must share with the one that it goes on from."""
+    return {
+        "training text": texts.train.fingerprint(),
+        "validation text": texts.valid.fingerprint(),
+        "vocabulary": hashlib.sha256("\n".join(vocabulary.tokens).encode()).hexdigest(),
+        resuming.OPTIONS: asdict(preset),
+        "seed": seed,
+    }
 
 
 @_training_memory_errors()

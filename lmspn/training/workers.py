@@ -36,8 +36,8 @@ class Workers:
 
     def joined(self, rows: Tensor) -> Tensor:
         """A tensor of which each worker has kept only its own share of the rows up to date."""
-        whole, own = torch.zeros_like(rows), self.share(len(rows))
-        whole[own] = rows[own]
+        whole, mine = torch.zeros_like(rows), self.share(len(rows))
+        whole[mine] = rows[mine]
         if self.count > 1 and len(rows):
             distributed.all_reduce(whole)
         return whole

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -43,42 +44,17 @@ def matched(
     Weights tuned for other models can do harm, so automatic ones then take their place.
     """
     names = {name: name for name in base.models} if base else {}  # now, and in tuning
-    if (probe := stored.probe) is not None and not stored.weights.keep_first_pass:
-        found = fingerprints(base, given, probe)
-        needed = [name for name in stored.models if name not in stored.weights.terms]
-        if missing := [name for name in needed if name not in found]:
-            raise LmspnError(
-                f"the weights were tuned with the model {missing[0]}, which is missing. Give it "
-                "as in tuning (--spn, --kn5), or tune again."
-            )
-
-        def distance(name: str, old: str) -> float:
-            if old not in stored.models:
-                return np.inf
-            texts = [*probe, *_STOCK][: len(stored.models[old])]
-            pairs = zip(found[name], stored.models[old], strict=False)
-            return sum(abs(a - b) for a, b in pairs) / sum(len(x.split()) + 1 for x in texts)
-
-        nearest = {n: min([n, *stored.shares], key=lambda old: distance(n, old)) for n in names}
-        names = nearest if sorted(nearest.values()) == sorted(names) else names
-        for name in found:
-            if (
-                stored.weights.terms.get(name) == 0
-                or (far := distance(name, names.get(name, name))) < _SAME
-            ):
-                continue
-            if far < _RETRAINED:
-                log.info("the %s model is like the one that was tuned, so its weights stand", name)
-                continue
-            log.warning(
-                "the weights were tuned with %s %s model, so automatic ones are used. Tune again",
-                *("another" if name in stored.models else "no", name),
-            )
-            # A graph cost can only be interpolated.
-            kept = stored.first_pass == "GRAPH" and not stored.needs_old_lm
-            weights = Weights(old_lm_weight=stored.weights.old_lm_weight if kept else None)
-            stored = WeightsFile(weights, is_automatic=True, needs_old_lm=stored.needs_old_lm)
-            break
+    if stored.probe is not None and not stored.weights.keep_first_pass:
+        found = fingerprints(base, given, stored.probe)
+        _check_present(stored, found)
+        nearest = {
+            name: min([name, *stored.shares], key=partial(_distance, stored, found[name]))
+            for name in names
+        }
+        if sorted(nearest.values()) == sorted(names):
+            names = nearest
+        if not all(_stands(stored, name, names.get(name, name), found[name]) for name in found):
+            stored = _automatic(stored)
     if base:
         shares = base.shares
         if stored.shares.keys() == shares.keys():
@@ -87,3 +63,44 @@ def matched(
             shares = with_spn_weight(shares, stored.spn_weight)
         base = Mixture(base.models, shares)
     return replace(stored, probe=None, models={}, shares={}), base
+
+
+def _check_present(stored: WeightsFile, found: Fingerprints) -> None:
+    for name in stored.models:
+        if name not in found and name not in stored.weights.terms:
+            raise LmspnError(
+                f"the weights were tuned with the model {name}, which is missing. Give it as in "
+                "tuning (--spn, --kn5), or tune again."
+            )
+
+
+def _distance(stored: WeightsFile, scores: list[float], tuned_name: str) -> float:
+    if tuned_name not in stored.models:
+        return np.inf
+    rows = list(
+        zip([*(stored.probe or ()), *_STOCK], scores, stored.models[tuned_name], strict=False)
+    )
+    tokens = sum(len(text.split()) + 1 for text, _, _ in rows)
+    return sum(abs(now - then) for _, now, then in rows) / tokens
+
+
+def _stands(stored: WeightsFile, name: str, tuned_name: str, scores: list[float]) -> bool:
+    """Whether the weights hold for one model."""
+    distance = _distance(stored, scores, tuned_name)
+    if stored.weights.terms.get(name) == 0 or distance < _SAME:
+        return True
+    if distance < _RETRAINED:
+        log.info("the %s model is like the one that was tuned, so its weights stand", name)
+        return True
+    log.warning(
+        "the weights were tuned with %s %s model, so automatic ones are used. Tune again",
+        "another" if name in stored.models else "no",
+        name,
+    )
+    return False
+
+
+def _automatic(stored: WeightsFile) -> WeightsFile:
+    is_interpolated = stored.first_pass == "GRAPH" and not stored.needs_old_lm  # as it must be
+    weights = Weights(old_lm_weight=stored.weights.old_lm_weight if is_interpolated else None)
+    return WeightsFile(weights, is_automatic=True, needs_old_lm=stored.needs_old_lm)

@@ -57,7 +57,9 @@ def tune(
     stored = WeightsFile.of(weights)
     if combine:
         given = cast(Sequence[Utterances], utterances)
-        systems = [list(own) if isinstance(own, Iterator) else own for own in given]  # read twice
+        systems = [
+            list(system) if isinstance(system, Iterator) else system for system in given
+        ]  # read twice
         stored = replace(stored, combination=learn_combination(systems, texts))
         utterances = vote(systems, stored.combination)
     heard = list(texts.matched(utterances_of(cast(Utterances, utterances))))

@@ -200,8 +200,8 @@ class Job(SimpleNamespace):
     def reading(self) -> dict[str, Any]:
         """The options of `rescoring.read`."""
         decoder = Decoder(self.asr_model, self.language, self.device, boost=self.glossaries)
-        own = {"format": self.format, "words": self.symbols, "manifest": self.manifest}
-        return own | {"frame_shift": self.frame_shift, "decoder": decoder}
+        of_files = {"format": self.format, "words": self.symbols, "manifest": self.manifest}
+        return of_files | {"frame_shift": self.frame_shift, "decoder": decoder}
 
     def read(self, combination: Combination | None) -> Iterator[Utterance]:
         utterances: Iterator[Utterance]

@@ -37,7 +37,9 @@ def main(
     """
     given: Sequence[Transcripts] = read_without_ids([ref, *paths]) if no_ids else [ref, *paths]
     references = References(given[0], **options)
-    systems = [(path, measure(references, own)) for path, own in zip(paths, given[1:], strict=True)]
+    systems = [
+        (path, measure(references, system)) for path, system in zip(paths, given[1:], strict=True)
+    ]
     if as_json:
         click.echo(json.dumps(_summaries(systems, align)))
     else:
@@ -91,7 +93,7 @@ def _summary(path: str, score: Measurement, align: bool) -> dict[str, Any]:
         "substitutions": errors.substitutions,
         "measure": score.name,
         "utterances": len(score.utterances),
-        "utterances_with_errors": sum(bool(own.total) for own in score.utterances),
+        "utterances_with_errors": sum(bool(counted.total) for counted in score.utterances),
         "interval": interval and [round(end, 2) for end in interval],
         "file": path,
     }

@@ -86,8 +86,8 @@ class Corrector(Plugin):
             mean, spread = content["lengths"]
             alone, after, before = (
                 {
-                    key: (_number(n), _counts(own))
-                    for key, (n, own) in content["edits"][name].items()
+                    key: (_number(n), _counts(targets))
+                    for key, (n, targets) in content["edits"][name].items()
                 }
                 for name in _TABLES
             )
@@ -178,17 +178,17 @@ class Corrector(Plugin):
         for nbest, recording in zip(lists, recordings or [0] * len(lists), strict=True):
             groups.setdefault(recording, []).append(nbest)
         asked = {n: rare([h for x in group for h in x.hypotheses]) for n, group in groups.items()}
-        words, own = set().union(*asked.values()), set(self.model.words())
-        near = [lexicon.near(words), WordList(sorted(filter(lexicon.is_rare, own))).near(words)]
+        words, in_dev = set().union(*asked.values()), set(self.model.words())
+        near = [lexicon.near(words), WordList(sorted(filter(lexicon.is_rare, in_dev))).near(words)]
         offers: dict[int, dict[str, list[_Respelling]]] = {number: {} for number in groups}
         for number, group in groups.items():
             heard = rare([nbest.hypotheses[0] for nbest in group]) if recordings else set()
-            here, favoured = WordList(sorted(heard)).near(asked[number]), own | heard
+            here, favoured = WordList(sorted(heard)).near(asked[number]), in_dev | heard
             for word in asked[number]:
                 readings = list(lexicon.readings(word))
                 others = [(other,) for table in (*near, here) for other in table[word]]
                 targets = chain(readings, others, lexicon.splits(word))
-                is_known = word in lexicon.logprobs or word in own
+                is_known = word in lexicon.logprobs or word in in_dev
                 rarity = self._rarity(word)
                 offers[number][word] = [
                     # How common a word is says nothing of how it is written out.

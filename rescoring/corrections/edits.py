@@ -77,7 +77,9 @@ def _apart(words: Words, begin: int, end: int, target: Words) -> Iterator[Error]
     )
     cuts = {0: 0}
     for block in Levenshtein.editops(source, wanted).as_matching_blocks():
-        for n in range(block.size + 1) if block.size > 2 else ():
+        if block.size <= 2:
+            continue
+        for n in range(block.size + 1):
             if block.a + n in starts and block.b + n in wanted_starts:
                 cuts.setdefault(starts[block.a + n], wanted_starts[block.b + n])
     cuts[end - begin] = len(target)
@@ -140,11 +142,14 @@ class Edits:
         kept = sorted(key for key in shared if not phrases.is_private(tuple(key.split())))
         alone, after, before = (
             {
-                key: (round(counts[key], 2), {t: round(n, 2) for t, n in sorted(own[key].items())})
+                key: (
+                    round(counts[key], 2),
+                    {t: round(n, 2) for t, n in sorted(mends[key].items())},
+                )
                 for key in kept
                 if key in counts
             }
-            for counts, own in zip(seen, wrong, strict=True)
+            for counts, mends in zip(seen, wrong, strict=True)
         )
         return cls(alone, after, before, frozenset(alone.keys() - undisputed))
 
@@ -162,11 +167,14 @@ class Edits:
         sides = self.after.get(after), self.before.get(before)
         contexts = [side for side in sides if side]
         offers = []
-        for target in {*self._likely[phrase], *(t for _, own in contexts for t in own)}:
+        for target in {
+            *self._likely[phrase],
+            *(t for _, in_context_targets in contexts for t in in_context_targets),
+        }:
             rate = (targets.get(target, 0) + 1e-3) / (total + 1)
             odds = alone = _ln_odds(rate)
-            for count, own in contexts:
-                within = (own.get(target, 0) + _CONTEXT_PRIOR * rate) / (count + _CONTEXT_PRIOR)
+            for count, seen in contexts:
+                within = (seen.get(target, 0) + _CONTEXT_PRIOR * rate) / (count + _CONTEXT_PRIOR)
                 odds += (_ln_odds(within) - alone) / len(contexts) ** 0.5
             if odds > _LEAST_ODDS:
                 offers.append((odds, tuple(target.split())))

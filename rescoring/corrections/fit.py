@@ -48,7 +48,7 @@ def learn_corrections(
     lexicon = Lexicon(base)
 
     def learnt(used: np.ndarray) -> Corrector:
-        some = [example for own in compress(examples, used) for example in own]
+        some = [example for of_list in compress(examples, used) for example in of_list]
         return Corrector.learn(some, compress(texts, used), lexicon)
 
     held_out = [dev.folds.fold == fold for fold in range(FOLDS)]
@@ -89,7 +89,7 @@ def learn_corrections(
         outcome, corrector = plain_outcome, replace(corrector, share=0.0, letters=Letters({}))
     if not outcome.weights.terms.get("correction_edits"):
         corrector = replace(corrector, edits=Edits())
-        correctors = [replace(own, edits=Edits()) for own in correctors]
+        correctors = [replace(of_fold, edits=Edits()) for of_fold in correctors]
 
     evidence = [correctors[fold].evidence(x) for fold, x in zip(dev.folds.fold, lists, strict=True)]
     least, outcome = confined(outcome, dev.folds, np.array(evidence))

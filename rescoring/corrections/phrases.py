@@ -57,7 +57,7 @@ def ngram_model(ngrams: Ngrams) -> LanguageModel:
     logprobs, backoffs = kneser_ney(ngrams)
     levels: list[list[str]] = [[] for _ in range(ORDER)]
     for phrase, log10 in logprobs.items():
-        backoff = f"\t{backoffs.get(phrase, 0)}" * (len(phrase) < ORDER)
+        backoff = f"\t{backoffs.get(phrase, 0)}" if len(phrase) < ORDER else ""
         levels[len(phrase) - 1].append(f"{log10}\t{' '.join(phrase)}{backoff}\n")
     head = "".join(f"ngram {n}={len(lines)}\n" for n, lines in enumerate(levels, 1))
     body = "".join(f"\n\\{n}-grams:\n{''.join(lines)}" for n, lines in enumerate(levels, 1))

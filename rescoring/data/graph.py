@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints, starts_of
-from rescoring import _native
+from rescoring._native import best_from_start, best_to_end, sort_graph
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Graph:
 
         None if a path has a cycle.
         """
-        if (order := _native.sort_graph(self, start, end)) is None:
+        if (order := sort_graph(self, start, end)) is None:
             return None
         nodes, arcs = order
         number = np.empty(self.nodes, np.int32)
@@ -46,13 +46,13 @@ class Graph:
 
     def within(self, beam: float, scores: Floats) -> "tuple[Graph, Ints]":
         """As `only`, for the arcs whose best path is within `beam` of the best of all."""
-        before, after = _native.best_from_start(self, scores), _native.best_to_end(self, scores)
+        before, after = best_from_start(self, scores), best_to_end(self, scores)
         rounding = 1e-9 * abs(after[0]) + 1e-9
         return self.only(before[self.src] + scores + after[self.dst] >= after[0] - beam - rounding)
 
     def levels(self) -> Ints:
         """The most arcs on any path to each node."""
-        return _native.best_from_start(self, np.ones(len(self.src))).astype(np.int32)
+        return best_from_start(self, np.ones(len(self.src))).astype(np.int32)
 
     @property
     def is_final(self) -> Bools:

@@ -10,7 +10,7 @@ import numpy as np
 
 from lmspn.arrays import Floats, Ints, flatten, starts_of
 from lmspn.text.words import NO_WORD
-from rescoring import _native
+from rescoring._native import best_paths
 from rescoring.data.graph import Graph
 from rescoring.data.scores import Scores
 from rescoring.data.utterance import Lattice, NBest
@@ -184,7 +184,7 @@ class RescoredLattice:
 
     def paths(self, scores: Floats, count: int) -> list[Ints]:
         """The best path of each of the best distinct word sequences."""
-        return _native.best_paths(self.graph, scores, self.word, count)
+        return best_paths(self.graph, scores, self.word, count)
 
     def best(self) -> list[str]:
         return self.input.words_on(self.origin[self.best_path])

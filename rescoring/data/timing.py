@@ -71,8 +71,8 @@ def carry(timed: Sequence[TimedWord], words: Sequence[str]) -> list[TimedWord]:
 def _shared(old: Sequence[TimedWord], words: Sequence[str]) -> list[TimedWord]:
     """Pauses between the old words stay pauses, unless one new word spans them."""
     if len(old) == len(words):
-        return [TimedWord(word, own.begin, own.end) for word, own in zip(words, old, strict=True)]
-    had = [0, *accumulate(len(own.word) + 1 for own in old)]
+        return [TimedWord(word, was.begin, was.end) for word, was in zip(words, old, strict=True)]
+    had = [0, *accumulate(len(was.word) + 1 for was in old)]
     has = [0, *accumulate(len(word) + 1 for word in words)]
 
     def time(length: int, is_end: bool) -> float:

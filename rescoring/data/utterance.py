@@ -11,7 +11,7 @@ import numpy as np
 from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.errors import LmspnError
 from lmspn.text.words import NO_WORD, as_labels, spoken
-from rescoring import _native
+from rescoring._native import best_paths
 from rescoring.data.graph import Graph
 from rescoring.data.votes import Votes
 
@@ -242,7 +242,7 @@ class Lattice:
 
     @cached_property
     def first_path(self) -> Ints:
-        return _native.best_paths(self.graph, self.first_pass_scores, self.word, 1)[0]
+        return best_paths(self.graph, self.first_pass_scores, self.word, 1)[0]
 
     def first_pass(self) -> list[str]:
         return self.words_on(self.first_path)

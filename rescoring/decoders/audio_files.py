@@ -20,8 +20,8 @@ def holds_audio(path: PathLike) -> bool:
     """By suffixes. A folder is judged by its own files, or if it has none by those beneath."""
     if path == "-" or not Path(path).is_dir():
         return _is_audio(Path(path))
-    own = [file for file in Path(path).iterdir() if is_content(file) and not file.is_dir()]
-    return any(map(_is_audio, own or Path(path).rglob("*")))
+    files = [file for file in Path(path).iterdir() if is_content(file) and not file.is_dir()]
+    return any(map(_is_audio, files or Path(path).rglob("*")))
 
 
 def _audio_in(path: PathLike) -> list[Path]:

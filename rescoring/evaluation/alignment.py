@@ -11,7 +11,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from lmspn.arrays import Floats, Ints
-from rescoring import _native
+from rescoring._native import oracle_path as native_oracle_path
 from rescoring.data.graph import Graph
 from rescoring.search import band
 
@@ -53,6 +53,6 @@ def oracle_path(
     graph: Graph, word: Ints, scores: Floats, target: Sequence[int]
 ) -> tuple[Ints, Ints]:
     """As `_native.oracle_path`. The scores only say where to look in a very large graph."""
-    return _native.oracle_path(
+    return native_oracle_path(
         graph, word, np.array(target, np.int32), *band.band(graph, word, scores, target)
     )

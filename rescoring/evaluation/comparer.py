@@ -114,8 +114,8 @@ class Comparer:
         pairs, found = self.pairs(reference, hypothesis), []
         for side, words in enumerate((reference, hypothesis)):
             places = [n for n, word in enumerate(said(words)) for _ in self._split(word)]
-            own = (pair for pair in pairs if pair[side] is not None)
-            found.append({n for n, pair in zip(places, own, strict=True) if pair[0] != pair[1]})
+            present = (pair for pair in pairs if pair[side] is not None)
+            found.append({n for n, pair in zip(places, present, strict=True) if pair[0] != pair[1]})
         return found
 
     def cut(self, reference: Text, segments: Sequence[Sequence[str]]) -> list[list[str]]:

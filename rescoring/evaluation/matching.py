@@ -34,7 +34,7 @@ class Match(NamedTuple):
 class ReferenceMatcher:
     def __init__(self, references: Sequence[Utterance], name: str) -> None:
         self._name = name
-        self._has_ids = not any(own.source.format in _WITHOUT_IDS for own in references)
+        self._has_ids = not any(ref.source.format in _WITHOUT_IDS for ref in references)
         self.segments: dict[str, list[Utterance]] = {}  # by reference: itself, or a channel's all
         self.recording_of: dict[str, str] = {}
         self._recordings: dict[str, list[str]] = {}
@@ -173,7 +173,9 @@ class ReferenceMatcher:
             return Match(ids[0] if len(ids) == 1 else name, ids, utterances, True)
 
         def mismatch(matches: list[Match]) -> int:
-            segments = (own for m in matches for id in m.references for own in self.segments[id])
+            segments = (
+                segment for m in matches for id in m.references for segment in self.segments[id]
+            )
             return abs(_length(segments) - _length(u for m in matches for u in m.utterances))
 
         merged = [match(self._recordings[recording], run, recording)]

@@ -132,8 +132,8 @@ def _rows(references: References, match: Match, is_ctm: bool) -> Iterator[_Row]:
     if is_ctm and is_one_channel and timeline.segments[0].source.format == "stm":
         shares = timeline.shares(match.utterances)
         for number, (segment, words) in enumerate(zip(timeline.segments, shares, strict=True), 1):
-            if (own := Timeline([segment])).kept:
-                yield row(f"{match.id}-{number}", own, words)
+            if (alone := Timeline([segment])).kept:
+                yield row(f"{match.id}-{number}", alone, words)
     else:
         hyp = references.turns_heard(timeline, match.utterances)
         yield row(match.id, timeline, [word for turn in hyp for word in turn.words])

@@ -62,8 +62,8 @@ class References:
     ) -> None:
         self.name = name_of(source, "references")
         given = list(transcripts_of(source, references=True))
-        self.has_notation = any(own.source.format in notation.FORMATS for own in given)
-        self._may_hide_columns = any(own.source.format == "text" for own in given)
+        self.has_notation = any(ref.source.format in notation.FORMATS for ref in given)
+        self._may_hide_columns = any(ref.source.format == "text" for ref in given)
         self.matcher = ReferenceMatcher(given, self.name)
         self.transcripts = {id: self.text(self.timeline([id])) for id in self.matcher.segments}
         labels = [t if isinstance(t, list) else t.labels for t in self.transcripts.values()]
@@ -83,7 +83,7 @@ class References:
         self._notes = Notes()
 
     def timeline(self, ids: Sequence[str]) -> Timeline:
-        return Timeline([own for id in ids for own in self.matcher.segments[id]])
+        return Timeline([segment for id in ids for segment in self.matcher.segments[id]])
 
     def text(self, timeline: Timeline) -> Text:
         """All that is to be scored of some segments."""
@@ -226,7 +226,7 @@ class References:
         for id in hyp:
             ids = self.segments(id)
             if id == ids[0] and 1 < len(ids) == len(hyp.keys() & ids):
-                pieces = self.comparer.cut(self._parts[id].whole.text, [hyp[own] for own in ids])
+                pieces = self.comparer.cut(self._parts[id].whole.text, [hyp[part] for part in ids])
                 texts.update(zip(ids, pieces, strict=True))
             texts.setdefault(id, self._text(id))
         return ErrorRate([self.comparer.errors(texts[id], hyp[id]) for id in hyp], self.rate_name)

@@ -44,7 +44,7 @@ class Tally:
             del self._waiting[segments[0]]
         if len(so_far) == len(segments) > 1:  # now words may cross the cuts between them
             for side, score in enumerate(scores):
-                joined = references.score({id: own[side] for id, (_, own) in so_far.items()})
+                joined = references.score({id: three[side] for id, (_, three) in so_far.items()})
                 for (row, _), errors in zip(so_far.values(), joined.utterances, strict=True):
                     score.utterances[row] = errors
         return id

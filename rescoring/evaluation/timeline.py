@@ -48,7 +48,7 @@ class Timeline:
     def scored(self, utterance: Utterance, words: Sequence[str]) -> Sequence[str]:
         """Of some words for an utterance, those not known to lie in an ignored stretch."""
         timed = _times(utterance, words)
-        return [own.word for own in timed if self.scores(own)] if timed else words
+        return [word.word for word in timed if self.scores(word)] if timed else words
 
     def shares(self, ctms: Sequence[Utterance]) -> list[list[str]]:
         """A CTM's words for each segment, by their middles, and in sclite's notation."""

@@ -95,8 +95,10 @@ class CausalModel:
                 list(self._windows((self._start, *tokens, *end)))
                 for tokens, end in zip(encoded, ends, strict=True)
             ]
-            scores = self._logprobs([part for own in windows for part, _ in own], self._method)
-        sums = [sum(scores[part][known:].sum() for part, known in own) for own in windows]
+            scores = self._logprobs(
+                [part for of_text in windows for part, _ in of_text], self._method
+            )
+        sums = [sum(scores[part][known:].sum() for part, known in of_text) for of_text in windows]
         return np.array(sums, float)
 
     def _encode(self, texts: list[str]) -> list[list[int]]:

@@ -52,7 +52,7 @@ class StatefulFeature(Feature):
             sentences = [list(map(token_of, words)) for words in sentences]
         if batch.readers and self in batch.readers[0]:
             pairs = zip(batch.readers, batch.counts, strict=True)
-            readers = [own[self] for own, count in pairs for _ in range(count)]
+            readers = [of_list[self] for of_list, count in pairs for _ in range(count)]
         rows = self.model.logprobs_by_model(sentences, readers)
         if any(map(self.case_cost, batch.labels)):
             counts_case = [has_both_cases(set().union(*n.hypotheses)) for n in batch.lists]

@@ -83,7 +83,8 @@ class Coverage:
             parts = self._speller.tokens(label) if UNSPACED.search(word) else ()
             self.words += count * (len(parts) or 1)
             if not is_known:
-                for unknown in filterfalse(self._speller.model.knows, parts) if parts else [word]:
+                lacked = filterfalse(self._speller.model.knows, parts) if parts else [word]
+                for unknown in lacked:
                     self.unknown[unknown] += count
             elif len(word) > 1:
                 self._knows_a_word = True

@@ -48,12 +48,12 @@ class ListRow(NamedTuple):
 def as_lists(rows: Iterable[ListRow]) -> Iterator[NBest]:
     """Join adjacent rows that have the same id."""
     for id, group in groupby(rows, lambda row: row.id):
-        own = list(group)
-        if len({row.source.first_pass for row in own}) > 1:
+        members = list(group)
+        if len({row.source.first_pass for row in members}) > 1:
             raise LmspnError(
                 f"{id}: its hypotheses differ in their kinds of score. Give all the same."
             )
-        yield NBest.of(id, own[0].source, (row[2:] for row in own))
+        yield NBest.of(id, members[0].source, (row[2:] for row in members))
 
 
 def transcript(

@@ -10,7 +10,7 @@ from rescoring.data.recordings import clean_id
 from rescoring.data.utterance import NBest
 from rescoring.formats.fields import TOTALS, parse_score
 from rescoring.formats.reading import File, Format
-from rescoring.formats.slf import unquoted
+from rescoring.formats.slf.reading import unquoted
 
 _SIGNATURE = re.compile(rb"(\xef\xbb\xbf)?\s*#!MLF!#")
 _NAME = re.compile(r'"([^"]+)"|(\S+\.(?:lab|rec))')

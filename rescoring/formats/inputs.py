@@ -17,7 +17,6 @@ from rescoring.formats import (
     htk_labels,
     nemo,
     plain,
-    slf,
     srilm,
     stm,
     subtitles,
@@ -29,6 +28,7 @@ from rescoring.formats.fields import TOTALS, parse_score, transcript
 from rescoring.formats.json import lists as json_lists
 from rescoring.formats.kaldi import inputs as kaldi
 from rescoring.formats.reading import Placed, Reading
+from rescoring.formats.slf import reading as slf
 from rescoring.formats.symbols import SymbolTable
 
 # The first that fits takes a file or folder, so the least particular come last.
@@ -113,7 +113,9 @@ def read(
 
 def _heard(sounds: list[PathLike], decoder: Decoder | None) -> Placed:
     """All at once, as their ids must differ."""
-    for utterance, _ in (decoder or Decoder()).decode(sounds) if sounds else ():
+    if not sounds:
+        return
+    for utterance, _ in (decoder or Decoder()).decode(sounds):
         yield str(utterance.place.audio), utterance
 
 

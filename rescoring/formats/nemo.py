@@ -65,8 +65,8 @@ def _is_one_beam(nbest: NBest) -> bool:
     first, other = map(set, texts)
     slack = _TOKEN_SLACK if 2 * len(first & other) >= min(len(first), len(other)) else 1
     lengths = np.array([[len(words) + 1, len(" ".join(words)) + 1] for words in texts])
-    own, rival = nbest.acoustic[[0, best], None] / lengths
-    return bool((own >= slack * rival).any())
+    chosen, rival = nbest.acoustic[[0, best], None] / lengths
+    return bool((chosen >= slack * rival).any())
 
 
 def _read_folder(folder: Path, reading: Reading) -> Placed | None:

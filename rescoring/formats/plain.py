@@ -60,7 +60,7 @@ def _has_two_scores(file: File) -> bool:
 
 
 def _are_ranks(rows: list[list[str]], column: int) -> bool:
-    lists = [[row[column] for row in own] for _, own in groupby(rows, lambda row: row[0])]
+    lists = [[row[column] for row in of_id] for _, of_id in groupby(rows, lambda row: row[0])]
     return any(len(ranks) > 1 for ranks in lists) and any(
         all(set(ranks) == set(map(str, range(first, first + len(ranks)))) for ranks in lists)
         for first in (0, 1)

@@ -52,7 +52,7 @@ def _read(file: File) -> Iterator[NBest]:
     }[version]
     hypotheses = [parse(fields, f"{file.path}:{number}") for number, fields in rows]
     said = [([w for w in words if w != "-pau-"], ac, lm) for words, ac, lm, _ in hypotheses]
-    timed = [word for own in hypotheses[:1] for word in own[3] if spoken(word.word)]
+    timed = [word for hypothesis in hypotheses[:1] for word in hypothesis[3] if spoken(word.word)]
     yield replace(NBest.of(id_from_name(file.path), source, said or [([], 0, 0)]), timed=timed)
 
 

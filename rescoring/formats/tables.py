@@ -95,6 +95,10 @@ def _fits(file: File) -> bool:
         return False
     if not file.reading.expects_text and _most([any(map(is_number, head[:1])) for head in heads]):
         return False
+    return _fits_without_header(file)
+
+
+def _fits_without_header(file: File) -> bool:
     if delimiter := _delimiter(file):
         rows = [list(filter(str.strip, row)) for _, row in _rows(file.content, delimiter, file)]
         widths = [len(row) for row in rows if row]
@@ -106,8 +110,11 @@ def _fits(file: File) -> bool:
                 f"{file.path}: this has {max(widths)} columns, and no header to say which is the "
                 f"text. {_REMEDY}"
             )
-    for pattern, name in ((_TIMES, "a start and an end time"), (_SPEAKER, "a speaker")):
-        if len(heads) > (pattern is _SPEAKER) and _most(list(map(pattern.match, file.content))):
+    for pattern, name, least in (
+        (_TIMES, "a start and an end time", 1),
+        (_SPEAKER, "a speaker", 2),
+    ):
+        if len(file.content) >= least and _most(list(map(pattern.match, file.content))):
             raise LmspnError(f"{file.path}: its lines have {name} before their words. {_REMEDY}")
     # Unlike this reader, that of `id words` answers a pipe line by line.
     is_plain = delimiter == "\t" and file.is_live and not file.reading.expects_text

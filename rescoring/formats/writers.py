@@ -16,7 +16,7 @@ from rescoring.formats.chosen import chosen_timed, chosen_words
 from rescoring.formats.cues import SUBRIP, WEBVTT, Cue, Kind
 from rescoring.formats.json.writing import format_jsonl
 from rescoring.formats.kaldi import writing as kaldi
-from rescoring.formats.slf import format_slf
+from rescoring.formats.slf.writing import format_slf
 from rescoring.formats.symbols import SymbolTable
 
 LATTICE_NBEST = 100

@@ -84,7 +84,8 @@ class Glossary:
                 continue
             cells = filter(_has_letters, re.split(r"[\t|]", _WEIGHT.sub("", line)))
             items = _BETWEEN_ENTRIES.split(_DEFINITION.sub("", next(cells, line)))
-            for item in list(filter(_has_letters, items))[: 1 if is_table else None] or items[:1]:
+            items = list(filter(_has_letters, items)) or items[:1]
+            for item in items[:1] if is_table else items:
                 if "\u2581" in item:  # sherpa's word pieces
                     item = item.replace(" ", "").replace("\u2581", " ")
                 if item := fold(item, keep_case=True).strip(' "\u201c\u201d`[]{}'):
@@ -120,7 +121,7 @@ class Glossaries:
         if isinstance(boost, Glossaries):
             self.by_id = boost.by_id
         elif isinstance(boost, Mapping):
-            self.by_id = {id: Glossary(own, f"boost[{id!r}]") for id, own in boost.items()}
+            self.by_id = {id: Glossary(entries, f"boost[{id!r}]") for id, entries in boost.items()}
         elif isinstance(boost, str | os.PathLike) and Path(boost).is_dir():
             self.by_id = {Path(path).stem: Glossary(path) for path in files_in([boost])}
         else:

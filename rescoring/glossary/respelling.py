@@ -66,9 +66,11 @@ class GlossaryPlugin(Plugin):
                 for _, text in _texts(lattices[n])
             }
             near = targets_of(glossary, rarity).near(
-                {s.keys for own in spans.values() for s in own}
+                {s.keys for of_text in spans.values() for s in of_text}
             )
-            spans = {text: [s for s in own if s.keys in near] for text, own in spans.items()}
+            spans = {
+                text: [s for s in of_text if s.keys in near] for text, of_text in spans.items()
+            }
             for numbers in by_passage.values():
                 is_own = lists[numbers[0]].id in self._glossaries.by_id
                 heard = keys_of_all(word for n in numbers for word in lists[n].first_pass())
@@ -99,7 +101,7 @@ class _Respeller:
             for respelling in _whole(list(self._respellings(text, spans[text]))):
                 target, odds = respelling.target, _SURENESS * respelling.odds + _UNFAIR * trust
                 # Where another hypothesis has the entry and would win by it, that one is believed.
-                rivals = [n for n, own in counts.items() if own[target] > counts[row][target]]
+                rivals = [n for n, of_row in counts.items() if of_row[target] > counts[row][target]]
                 gap = max(scores[row] - max(scores[rivals], default=-math.inf), 0)
                 if (lead := BOOST_NATS * (self._matches(target) or 1) - gap) > 0:
                     odds = min(odds, lead - _TIE)

@@ -43,9 +43,9 @@ class Region(NamedTuple):
 def tokens_of(words: Sequence[str]) -> list[Token]:
     parts = [atoms(word) if UNSPACED.search(word) else (word,) for word in words]
     return [
-        Token(text, word, n == len(own))
-        for word, own in enumerate(parts)
-        for n, text in enumerate(own, 1)
+        Token(text, word, n == len(in_word))
+        for word, in_word in enumerate(parts)
+        for n, text in enumerate(in_word, 1)
     ]
 
 
@@ -71,16 +71,15 @@ def difference(old: list[Token], new: list[Token], changes: Sequence[Change]) ->
     for is_same, was, now in islice(found, 2 * _MAX_CHANGES):
         if not is_same:
             # A deletion is known by the word that follows it.
-            words = [t.word for t in new[now] or new[now.start :][:1]] or [
-                len(new) and new[-1].word + 1
-            ]
+            shown = new[now] or new[now.start : now.start + 1]
+            words = [token.word for token in shown] or [new[-1].word + 1 if new else 0]
             yield Stretch(new[now], old[was], next(filter(None, map(sources.get, words)), ""))
         elif len(same := new[now]) <= 3 * CONTEXT:
             yield Stretch(same)
         else:
-            yield Stretch(same[: CONTEXT * bool(now.start or was.start)])
+            yield Stretch(same[:CONTEXT] if now.start or was.start else [])
             yield Stretch()
-            yield Stretch(same[-CONTEXT:] if new[now.stop :][:1] or old[was.stop :][:1] else [])
+            yield Stretch(same[-CONTEXT:] if now.stop < len(new) or was.stop < len(old) else [])
     if next(found, None):
         yield Stretch()
 

@@ -64,7 +64,7 @@ class _Spread:
 
     def of(self, count: int) -> tuple[float, float, float]:
         """(mean, lowest, highest) of so many, the rest being 0."""
-        rest = [0.0] * (count > self.count)
+        rest = [0.0] if count > self.count else []
         return self.sum / count, min([self.low, *rest]), max([self.high, *rest])
 
 
@@ -141,7 +141,10 @@ class Report:
             replacements=self._replacements.most_common(),
             sections={name: sorted(cases, reverse=True) for name, cases in self._cases.items()},
             votes=self._votes,
-            systems={name: (own.sum / own.count, own.count) for name, own in self._systems.items()},
+            systems={
+                name: (spread.sum / spread.count, spread.count)
+                for name, spread in self._systems.items()
+            },
             errors_left=commonest(self._errors_left.elements()),
             models=self._models,
             shares=shares,
@@ -171,10 +174,12 @@ class Report:
         if feature and len(rows) > 1:
             rows.append(mix(rows, feature.mixture.weights))
         differs, is_near = np.zeros((2, len(words) + 1), bool)
-        for is_same, own, _ in stretches(words, case.texts[1 - side]):
+        for is_same, stretch, _ in stretches(words, case.texts[1 - side]):
             if not is_same:
-                differs[own] = True
-                is_near[max(own.start - excerpts.CONTEXT, 0) : own.stop + excerpts.CONTEXT] = True
+                differs[stretch] = True
+                is_near[
+                    max(stretch.start - excerpts.CONTEXT, 0) : stretch.stop + excerpts.CONTEXT
+                ] = True
         labels = [*words, "</s>"]
         for index in np.flatnonzero(is_near)[:_MAX_WORDS].tolist():
             if index and not is_near[index - 1]:

@@ -52,7 +52,7 @@ def centrality(rows: Sequence[Sequence[str]]) -> list[int]:
     """How often each row's pairs of keys are in the other rows."""
     sets = [set(pairwise(["", *row, ""])) for row in rows]
     holders = Counter(chain.from_iterable(sets))
-    return [sum(map(holders.__getitem__, own)) - len(own) for own in sets]
+    return [sum(map(holders.__getitem__, pairs)) - len(pairs) for pairs in sets]
 
 
 def align(rows: Sequence[KeySequence], vocabulary: KeyIndex) -> Ints:
@@ -73,12 +73,12 @@ def align(rows: Sequence[KeySequence], vocabulary: KeyIndex) -> Ints:
             )
             spans = np.insert(spans, slot[is_new], np.nan, 0)
         slot = slot + np.cumsum(is_new) - is_new
-        own = np.zeros_like(key[0])
-        own[slot] = row.key
+        added = np.zeros_like(key[0])
+        added[slot] = row.key
         spans = spans.copy()
         spans[slot] = np.where(np.isnan(spans[slot]), row.spans, spans[slot])
-        is_same = key == own
-        key, votes = np.vstack([key, own]), np.vstack([votes + is_same, is_same.sum(0) + 1])
+        is_same = key == added
+        key, votes = np.vstack([key, added]), np.vstack([votes + is_same, is_same.sum(0) + 1])
     return key[numbers]
 
 
@@ -106,9 +106,9 @@ def places(
     for slot, at, last_slot, last_at in (
         np.vstack([starts, ends]).T[(ends > starts).all(0)].tolist()
     ):
-        own = row.key[at:last_at].tolist()
-        if (last_slot - slot) * len(own) > _MAX_CELLS:
-            pairs = _rough_pairs(tops[slot:last_slot].tolist(), own)
+        unplaced = row.key[at:last_at].tolist()
+        if (last_slot - slot) * len(unplaced) > _MAX_CELLS:
+            pairs = _rough_pairs(tops[slot:last_slot].tolist(), unplaced)
         else:
             held = [tuple(map(word, keys)) for keys in key[:, slot:last_slot].T.tolist()]
             late = (
@@ -116,7 +116,7 @@ def places(
                 if is_timed
                 else []
             )
-            pairs = _best_pairs(held, list(map(word, own)), late)
+            pairs = _best_pairs(held, list(map(word, unplaced)), late)
         for one, other in pairs:
             found[at + other] = slot + one
     return found

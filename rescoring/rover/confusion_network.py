@@ -67,16 +67,16 @@ class ConfusionNetwork:
         rows = [
             KeySequence(
                 vocabulary.numbers(voter.keyed.keys),
-                own[:, [BEGIN, END]] + own[:, [SLACK]] * [-1, 1],
+                of_voter[:, [BEGIN, END]] + of_voter[:, [SLACK]] * [-1, 1],
             )
-            for voter, own in zip(voters, numbers, strict=True)
+            for voter, of_voter in zip(voters, numbers, strict=True)
         ]
         key = align(rows, vocabulary)
         share, confidence = np.zeros(key.shape, np.float32), np.full(key.shape, np.nan, np.float32)
-        for row, own in enumerate(numbers):
-            if len(own):  # a gap has the share of the key before it
-                share[row] = own[np.maximum(np.cumsum(key[row] > 0) - 1, 0), SHARE]
-                confidence[row, key[row] > 0] = own[:, CONFIDENCE]
+        for row, of_voter in enumerate(numbers):
+            if len(of_voter):  # a gap has the share of the key before it
+                share[row] = of_voter[np.maximum(np.cumsum(key[row] > 0) - 1, 0), SHARE]
+                confidence[row, key[row] > 0] = of_voter[:, CONFIDENCE]
         systems = np.array([voter.system for voter in voters])
         own_choices = [row for row, voter in enumerate(voters) if not voter.rank]
         for row in own_choices:
@@ -90,30 +90,34 @@ class ConfusionNetwork:
 
     def faced(self, reference: Keyed, votes: Floats, vocabulary: KeyIndex) -> Ints:
         """The key of a reference that belongs in each slot, or 0."""
-        own = vocabulary.numbers(reference.split(self.compounds).keys)
-        spans = np.full((max(len(own), self.key.shape[1]), 2), np.nan)
-        slots = places(self.key, votes, spans, KeySequence(own, spans), vocabulary)
+        ref_keys = vocabulary.numbers(reference.split(self.compounds).keys)
+        spans = np.full((max(len(ref_keys), self.key.shape[1]), 2), np.nan)
+        slots = places(self.key, votes, spans, KeySequence(ref_keys, spans), vocabulary)
         faced = np.zeros_like(self.key[0])
-        faced[slots[slots >= 0]] = own[slots >= 0]
+        faced[slots[slots >= 0]] = ref_keys[slots >= 0]
         return faced
 
 
 def _voters(
     passage: Passage, texts: Sequence[list[SystemText]], read: KeyReader
 ) -> tuple[list[Voter], list[tuple[int, str]]]:
-    keyed = [[read(text.labels) for text in own] for own in texts]
-    firsts = {system: own[0].keys for system, own in enumerate(keyed) if own and own[0].keys}
+    keyed = [[read(text.labels) for text in of_system] for of_system in texts]
+    firsts = {
+        system: of_system[0].keys
+        for system, of_system in enumerate(keyed)
+        if of_system and of_system[0].keys
+    }
     voters: list[Voter] = []
     given_up: list[Voter] = []
     absences = []
-    for system, own in enumerate(texts):
+    for system, of_system in enumerate(texts):
         if system not in firsts:
             absences.append((system, "is empty in" if passage.segments[system] else "lacks"))
             continue
         others = [keys for other, keys in firsts.items() if other != system]
         kept = [
             _without_loops(Voter(system, rank, *both), others, read)
-            for rank, both in enumerate(zip(own, keyed[system], strict=True))
+            for rank, both in enumerate(zip(of_system, keyed[system], strict=True))
         ]
         looped = 1 - len(kept[0].keyed.keys) / len(firsts[system])
         if looped > 0:
@@ -129,11 +133,11 @@ def _without_loops(voter: Voter, others: Sequence[list[str]], read: KeyReader) -
         return voter
     if not (repeats := list(_repeats(keys))):
         return voter
-    counts = [Counter(zip(own, own[1:], own[2:], strict=False)) for own in others]
+    counts = [Counter(zip(other, other[1:], other[2:], strict=False)) for other in others]
     kept = np.ones(len(voter.text.labels), bool)
     for start, end, period in repeats:
         turns, opening = (end - start) / period, (keys[start], keys[start + 1], keys[start + 2])
-        if 2 * sum(2 * own[opening] >= turns for own in counts) <= len(others):
+        if 2 * sum(2 * count[opening] >= turns for count in counts) <= len(others):
             kept[phrase[start] : phrase[end] if end < len(keys) else None] = False
     labels = [label for label, is_kept in zip(voter.text.labels, kept, strict=True) if is_kept]
     return voter._replace(text=SystemText(labels, voter.text.numbers[kept]), keyed=read(labels))
@@ -156,8 +160,8 @@ def _repeats(keys: list[str]) -> Iterator[tuple[int, int, int]]:
                 yield place, (end := stop), period
 
 
-def _skipped(own: Ints, everyone: Ints) -> Bools:
+def _skipped(row: Ints, everyone: Ints) -> Bools:
     """The long gaps of one row in which at least half of the rows go on."""
     is_spoken = 2 * (everyone > 0).sum(0) >= len(everyone)
-    gap = np.cumsum(own > 0)
-    return (own == 0) & (np.bincount(gap, is_spoken & (own == 0))[gap] >= _LONG_GAP)
+    gap = np.cumsum(row > 0)
+    return (row == 0) & (np.bincount(gap, is_spoken & (row == 0))[gap] >= _LONG_GAP)

@@ -69,12 +69,14 @@ def _marked(rover: Rover, references: References) -> tuple[VoteCount, Bools]:
     slots = rover.slots
     truth, is_known = np.zeros(len(slots.is_disputed), int), np.zeros_like(slots.is_disputed)
     lattices = list(references.matched(rover.lattices(slots.weights, DROP_PRICE)))
-    for network, lattice, (_, own) in zip(rover.networks, lattices, slots.of_networks, strict=True):
+    for network, lattice, (_, columns) in zip(
+        rover.networks, lattices, slots.of_networks, strict=True
+    ):
         if network.voters and (id := references.find(lattice.id)) is not None:
             labels, _ = labels_of(references.words(id, lattice.first_pass()))
             votes = behind(network.key, network.share)
-            truth[own] = network.faced(rover.read(labels), votes, rover.vocabulary)
-            is_known[own] = True
+            truth[columns] = network.faced(rover.read(labels), votes, rover.vocabulary)
+            is_known[columns] = True
     if not is_known.any():
         raise LmspnError(f"{references.name}: no utterance of the input has a word there.")
     votes_cast = slots.votes_cast.only(is_known[slots.is_disputed])

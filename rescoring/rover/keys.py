@@ -69,7 +69,7 @@ class KeyReader:
                 if together and together != read[place] + read[place + 1]:
                     read[place : place + 2] = together, ()
         keys = list(chain.from_iterable(read))
-        phrase = [place for place, own in enumerate(read) for _ in own]
+        phrase = [place for place, of_label in enumerate(read) for _ in of_label]
         return self._in_one_english_reading(keys, phrase)
 
     def _in_one_english_reading(self, keys: list[str], phrase: list[int]) -> Keyed:

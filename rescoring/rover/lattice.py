@@ -70,8 +70,8 @@ def lattice_of(regions: Regions, names: Sequence[str], truecaser: Truecaser) -> 
                 src, score = dst, 0.0
         times.append(end)
         if len(choices) > 1:
-            own = sorted(regions.said(number).items())
-            said[number] = {names[system]: " ".join(labels) for system, labels in own}
+            by_system = sorted(regions.said(number).items())
+            said[number] = {names[system]: " ".join(labels) for system, labels in by_system}
     return _finished(regions.network.passage, arcs, times if spans else None, weights, said)
 
 
@@ -159,8 +159,8 @@ def _written(
     others, start, end = regions.phrase(number, row)
     joins = [bool(UNSPACED.search(others[start - 1] + label)) for label in labels]
     if not leader.system:  # its spaces stay, as far as the labels go
-        own = leader.text.numbers[start : min(end, start + len(labels)), JOINS]
-        joins[: len(own)] = (own > 0).tolist()
+        spacing = leader.text.numbers[start : min(end, start + len(labels)), JOINS]
+        joins[: len(spacing)] = (spacing > 0).tolist()
     return [
         (part, is_joined and not place)
         for label, is_joined in zip(labels, joins, strict=True)
@@ -177,10 +177,13 @@ def _spans(regions: Regions, spoken: list[int]) -> list[tuple[float, float]]:
         numbers, cuts = regions.network.voters[voter].text.numbers, regions.cuts[voter]
         if np.isnan(numbers[:, BEGIN]).all():
             continue
-        own = np.flatnonzero(is_spoken & (np.diff(cuts) > 0))
-        own = own[np.sign(numbers[cuts[own], SLACK]) < doubts[own]]
-        spans[own, 0], spans[own, 1] = numbers[cuts[own], BEGIN], numbers[cuts[own + 1] - 1, END]
-        doubts[own] = np.sign(numbers[cuts[own], SLACK])
+        timed = np.flatnonzero(is_spoken & (np.diff(cuts) > 0))
+        timed = timed[np.sign(numbers[cuts[timed], SLACK]) < doubts[timed]]
+        spans[timed, 0], spans[timed, 1] = (
+            numbers[cuts[timed], BEGIN],
+            numbers[cuts[timed + 1] - 1, END],
+        )
+        doubts[timed] = np.sign(numbers[cuts[timed], SLACK])
     if not (is_known := np.repeat(np.isfinite(doubts), 2)).any():
         return []
     # Words with no time share the gap in which they stand, and lost words take none of it.

@@ -84,17 +84,19 @@ def _divided(recording: str, systems: list[Channels], names: Systems) -> Iterato
     """Into channels, and into segments too where all the systems cut them alike."""
     channels = _in_step(recording, systems, names)
     for segments in channels:
-        present = [own for own in segments if own]
-        first = [own[0].place for own in present]
+        present = [system for system in segments if system]
+        first = [system[0].place for system in present]
         channel = next((place.channel for place in first if place.channel), None)
         audio = next((place.audio for place in first if place.audio), None)
-        if len(present[0]) > 1 and all(_are_cut_alike(present[0], own) for own in present[1:]):
+        if len(present[0]) > 1 and all(
+            _are_cut_alike(present[0], system) for system in present[1:]
+        ):
             for number, utterance in enumerate(present[0]):
-                alike = [own[number : number + 1] for own in segments]
+                alike = [system[number : number + 1] for system in segments]
                 yield Passage(utterance.id, Place(recording, channel, *_span(alike), audio), alike)
         else:
             id = f"{recording}-{channel}" if len(channels) > 1 else recording
-            if len({own.id for system in present for own in system}) == 1:
+            if len({segment.id for system in present for segment in system}) == 1:
                 id = present[0][0].id
             is_named = any(place.recording for place in first)
             place = Place(recording if is_named else None, channel, *_span(segments), audio)
@@ -109,23 +111,23 @@ def _in_step(
     fullest = sorted(map(channel_number, most))
     table = []
     for name, channels in zip(names, systems, strict=True):
-        own = {
+        numbered = {
             channel_number(channel): _in_order(segments) for channel, segments in channels.items()
         }
-        if len(own) == len(fullest):
-            own = dict(zip(fullest, map(own.__getitem__, sorted(own)), strict=True))
-        elif not own.keys() <= set(fullest):
+        if len(numbered) == len(fullest):
+            numbered = dict(zip(fullest, map(numbered.__getitem__, sorted(numbered)), strict=True))
+        elif not numbered.keys() <= set(fullest):
             raise LmspnError(
                 f"{name} does not have the channels of {recording} that another input has "
                 f"({', '.join(most)}). Transcribe the same channels with each."
             )
-        table.append(own)
-    return [[own.get(channel, []) for own in table] for channel in fullest]
+        table.append(numbered)
+    return [[numbered.get(channel, []) for numbered in table] for channel in fullest]
 
 
 def _in_order(segments: list[Utterance]) -> list[Utterance]:
-    if all(own.place.start is not None for own in segments):
-        return sorted(segments, key=lambda own: own.place.start or 0.0)
+    if all(segment.place.start is not None for segment in segments):
+        return sorted(segments, key=lambda segment: segment.place.start or 0.0)
     if differ_only_in_numbers(segment.id for segment in segments):
         return sorted(segments, key=lambda segment: numbers_in(segment.id))
     return segments
@@ -143,7 +145,7 @@ def _are_cut_alike(one: list[Utterance], other: list[Utterance]) -> bool:
 
 
 def _span(segments: list[list[Utterance]]) -> tuple[float | None, float | None]:
-    places = [own.place for system in segments for own in system]
+    places = [segment.place for system in segments for segment in system]
     starts = [place.start for place in places if place.start is not None]
     ends = [place.end for place in places if place.end is not None]
     return min(starts, default=None), max(ends, default=None)

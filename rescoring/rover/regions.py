@@ -117,20 +117,25 @@ class Regions:
             score, agreement = max(scores[v] for v in voters), max(agreements[v] for v in voters)
             if len(wordings) > 1 and self._has_style:
                 wordings = self._in_style(wordings, not self.network.voters[voters[0]].system)
-            shares = [sum(cast[v] for v in voters_of[own]) / sum(cast) for own in wordings]
+            shares = [sum(cast[v] for v in voters_of[wording]) / sum(cast) for wording in wordings]
             for wording, share in zip(wordings, shares, strict=True):
-                own = voters_of[wording]
-                price = _WORDING * (max(shares) - share) + _TIE * min(own)
+                backers = voters_of[wording]
+                price = _WORDING * (max(shares) - share) + _TIE * min(backers)
                 spelt = reading if spells and any(map(has_digit, wording)) else ()
-                choices.append(Choice(round(score - price, 7), agreement, own[0], spelt))
+                choices.append(Choice(round(score - price, 7), agreement, backers[0], spelt))
         return sorted(choices, key=lambda choice: -choice.score)
 
     def _in_style(self, wordings: list[Words], has_first: bool) -> list[Words]:
         """Those that use digits as the first system does: here, or else by habit."""
-        kinds = {own: (any(map(has_digit, own)), any(map(str.isalpha, own))) for own in wordings}
+        kinds = {
+            wording: (any(map(has_digit, wording)), any(map(str.isalpha, wording)))
+            for wording in wordings
+        }
         if has_first:
-            return [own for own in wordings if kinds[own] == kinds[wordings[0]]]
-        return [own for own in wordings if kinds[own][0] == self.styles[0].has_digits] or wordings
+            return [wording for wording in wordings if kinds[wording] == kinds[wordings[0]]]
+        return [
+            wording for wording in wordings if kinds[wording][0] == self.styles[0].has_digits
+        ] or wordings
 
 
 @lru_cache(maxsize=1 << 16)

@@ -32,19 +32,19 @@ class Rover:
         stretches = match(systems, one_name)
         texts = [list(map(texts_of, passage.segments)) for passage in stretches]
         self.read = KeyReader(
-            [label for own in chain(*texts) for text in own for label in text.labels]
+            [label for of_system in chain(*texts) for text in of_system for label in text.labels]
         )
         self.vocabulary = KeyIndex()
         self.networks = [
-            ConfusionNetwork.of(passage, own, self.read, self.vocabulary)
-            for passage, own in zip(stretches, texts, strict=True)
+            ConfusionNetwork.of(passage, of_passage, self.read, self.vocabulary)
+            for passage, of_passage in zip(stretches, texts, strict=True)
         ]
         self.slots = Slots(self.networks, len(systems))
         if one_name and np.sort(self.slots.distance)[:, 1].min() > _UNRELATED:
             raise not_shared(systems)
 
-        firsts = [[own[0] for own in system if own] for system in zip(*texts, strict=True)]
-        self._styles = [Style.of(own, self.read.number_words) for own in firsts]
+        firsts = [[ranked[0] for ranked in system if ranked] for system in zip(*texts, strict=True)]
+        self._styles = [Style.of(of_system, self.read.number_words) for of_system in firsts]
         case = self._styles[0].case
         is_cased = [style.case is case is Case.MIXED for style in self._styles]
         forms = usual_forms(chain.from_iterable(compress(firsts, is_cased)))
@@ -55,9 +55,9 @@ class Rover:
         scores = slots.spread(slots.votes_cast.scores(weights, drop_price), 1.0)
         agreement = slots.spread(slots.votes_cast.agreement(weights), 1.0)
         lattices = []
-        for network, own in zip(self.networks, slots.of_networks, strict=True):
+        for network, where in zip(self.networks, slots.of_networks, strict=True):
             if network.voters:
-                regions = Regions(network, self._styles, weights, scores[own], agreement[own])
+                regions = Regions(network, self._styles, weights, scores[where], agreement[where])
                 lattices.append(lattice_of(regions, self.names, self._truecaser))
             else:
                 lattices.append(silence(network.passage))

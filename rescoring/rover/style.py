@@ -31,7 +31,8 @@ class Style(NamedTuple):
             case_of(counts.elements()),
             marked > HABIT * counts.total(),
             has_digits,
-            not has_digits and any(key in number_words for own in counts for key in keys_of(own)),
+            not has_digits
+            and any(key in number_words for label in counts for key in keys_of(label)),
             any(text.numbers[:, JOINS].any() for text in texts),
         )
 

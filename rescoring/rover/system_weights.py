@@ -16,10 +16,10 @@ _LUCK = 2  # slots; on a short text, systems agree by being right
 def distances(key: Ints, speaks: Bools) -> Floats:
     """[system, system]: the share of slots in which two differ, of those where both have a say."""
     rows = []
-    for own, own_say in zip(key, speaks, strict=True):
-        both = speaks & own_say & ((key | own) > 0)
+    for row_keys, own_say in zip(key, speaks, strict=True):
+        both = speaks & own_say & ((key | row_keys) > 0)
         counts = both.sum(1)
-        rows.append(np.where(counts, (both & (key != own)).sum(1) / counts.clip(1), np.nan))
+        rows.append(np.where(counts, (both & (key != row_keys)).sum(1) / counts.clip(1), np.nan))
     distance = np.array(rows)
     np.fill_diagonal(distance, 0)
     # Two that never meet are not copies.
@@ -38,8 +38,8 @@ def weigh(distance: Floats, key: Ints, is_known: Bools, slots: int) -> Floats:
     evidence = evidence_of(slots)
     # Of two systems, the distance cannot tell the bad one; the strangeness of its words can.
     lead, differences = np.zeros((2, *distance.shape))
-    for row, (own, known) in enumerate(zip(key, is_known * 1, strict=True)):
-        differ = (key > 0) & (own > 0) & (key != own)
+    for row, (row_keys, known) in enumerate(zip(key, is_known * 1, strict=True)):
+        differ = (key > 0) & (row_keys > 0) & (key != row_keys)
         lead[row], differences[row] = (differ * (known - is_known)).sum(1), differ.sum(1)
     once = 1 / (distance == 0).sum(1)
     others = once / max(once.sum() - 1, 1)

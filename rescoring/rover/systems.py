@@ -1,7 +1,8 @@
 """Reads and names the inputs, one for each recogniser."""
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -27,13 +28,13 @@ def read_systems(
             f"combining takes 2 to {MAX_SYSTEMS} inputs, one for each recogniser, not "
             f"{len(given)}. Put each recogniser's files in a folder of their own."
         )
-    paths = [Path(own) if isinstance(own, str | os.PathLike) else None for own in given]
+    paths = [Path(system) if isinstance(system, str | os.PathLike) else None for system in given]
     names = _names(paths)
     systems: dict[str, list[Utterance]] = {name: [] for name in names}
     unsure: dict[str, tuple[str, list[list[str]]]] = {}  # the file, and the words of its lines
-    for name, own, path in zip(names, given, paths, strict=True):
+    for name, system, path in zip(names, given, paths, strict=True):
         try:
-            systems[name] += read(str(own), **reading) if path else utterances_of(own)
+            systems[name] += read(str(system), **reading) if path else utterances_of(system)
         except NothingReadError:  # a recogniser that failed leaves the others' votes good
             del systems[name]
             if len(systems) < 2:
@@ -42,17 +43,26 @@ def read_systems(
         except UnsureIdsError:
             if not (path and path.is_file()):
                 raise
-            unsure[name] = str(own), [row for _, line in read_lines(path) if (row := line.split())]
-    sure = [utterance for own in systems.values() for utterance in own]
+            unsure[name] = (
+                str(system),
+                [row for _, line in read_lines(path) if (row := line.split())],
+            )
+    systems |= _settled(unsure, list(chain.from_iterable(systems.values())))
+    paths = [path for name, path in zip(names, paths, strict=True) if name in systems]
+    return systems, _one_name(paths, list(systems.values()))
+
+
+def _settled(
+    unsure: Mapping[str, tuple[str, list[list[str]]]], sure: Sequence[Utterance]
+) -> Iterator[tuple[str, list[Utterance]]]:
+    """Reads the files that may or may not have ids, by what the other inputs have."""
     for name, (file, rows) in unsure.items():
         others = [row[0] for other in unsure if other != name for row in unsure[other][1]]
         if _are_ids([row[0] for row in rows], sure, others):
-            systems[name] = list(read(file, format="text"))
+            yield name, list(read(file, format="text"))
         else:
             id = clean_id(Path(file).stem)
-            systems[name] = [transcript(id, [word for row in rows for word in row], Place(id))]
-    paths = [path for name, path in zip(names, paths, strict=True) if name in systems]
-    return systems, _one_name(paths, list(systems.values()))
+            yield name, [transcript(id, [word for row in rows for word in row], Place(id))]
 
 
 def _are_ids(firsts: list[str], sure: Sequence[Utterance], unsure_firsts: list[str]) -> bool:
@@ -61,7 +71,7 @@ def _are_ids(firsts: list[str], sure: Sequence[Utterance], unsure_firsts: list[s
         return False
     if not sure:
         return 2 * len(set(firsts) & set(unsure_firsts)) > len(firsts)
-    if not {recording_of(own) for own in sure}.isdisjoint(firsts):
+    if not {recording_of(utterance) for utterance in sure}.isdisjoint(firsts):
         return True
     opening = set(map(keys_of, sure[0].first_pass()[:_OPENING]))
     return len(firsts) == 1 and firsts[0].islower() and keys_of(firsts[0]) not in opening
@@ -84,8 +94,8 @@ def _names(paths: Sequence[Path | None]) -> list[str]:
 
 def _one_name(paths: Sequence[Path | None], systems: Sequence[list[Utterance]]) -> str | None:
     """If each input is one recording, and their names differ only as those of their files do."""
-    names = [set(map(recording_of, own)) for own in systems]
-    if any(len(own) != 1 for own in names) or len(set.union(*names)) == 1:
+    names = [set(map(recording_of, system)) for system in systems]
+    if any(len(of_system) != 1 for of_system in names) or len(set.union(*names)) == 1:
         return None
     stated = {
         name

@@ -9,7 +9,7 @@ import numpy as np
 from lmspn.arrays import Floats
 from lmspn.text.sentences import is_unknown_marker
 from lmspn.text.words import UNSPACED, keys_of, spoken_words
-from rescoring import _native
+from rescoring._native import best_paths
 from rescoring.data.timing import atoms, carry
 from rescoring.data.utterance import Lattice, TimedWord, Utterance
 
@@ -34,10 +34,10 @@ def texts_of(segments: Sequence[Utterance]) -> list[SystemText]:
     if len(ranked) == 1:
         return ranked[0]
     depth = max(map(len, ranked), default=0)
-    for own in ranked:  # a short list stands by its first choice
-        unshared = own[0].numbers.copy()
+    for of_segment in ranked:  # a short list stands by its first choice
+        unshared = of_segment[0].numbers.copy()
         unshared[:, SHARE] = 0
-        own += [SystemText(own[0].labels, unshared)] * (depth - len(own))
+        of_segment += [SystemText(of_segment[0].labels, unshared)] * (depth - len(of_segment))
     return [
         SystemText(
             list(chain.from_iterable(text.labels for text in texts)),
@@ -52,9 +52,7 @@ def _ranked(utterance: Utterance) -> list[SystemText]:
     timed: Sequence[TimedWord] = ()
     if isinstance(utterance, Lattice):
         graph, times = utterance.graph, utterance.times
-        paths = _native.best_paths(
-            graph, utterance.first_pass_scores, utterance.word, MAX_HYPOTHESES
-        )
+        paths = best_paths(graph, utterance.first_pass_scores, utterance.word, MAX_HYPOTHESES)
         hypotheses = list(map(utterance.words_on, paths))
         scores = np.array([utterance.first_pass_scores[path].sum() for path in paths])
         if times is not None:

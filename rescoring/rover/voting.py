@@ -70,16 +70,16 @@ class Slots:
         self.is_disputed = disputed = ((key != key.max(0)) & (share > 0)).any(0)
 
         evidence = evidence_of(shape[1])
-        own, speaks = key[:systems], share[:systems] > 0
-        self.distance = distances(own, speaks)
-        self.weights = weigh(self.distance, own[:, :0], speaks[:, :0], shape[1])
+        firsts, speaks = key[:systems], share[:systems] > 0
+        self.distance = distances(firsts, speaks)
+        self.weights = weigh(self.distance, firsts[:, :0], speaks[:, :0], shape[1])
         for _ in range(2):  # the majority depends on the weights, and they on it
-            support = behind(own, speaks * self.weights[:, None]).round(6)
-            agreed = np.where(support > _MAJORITY, own, -1).max(0)
+            support = behind(firsts, speaks * self.weights[:, None]).round(6)
+            agreed = np.where(support > _MAJORITY, firsts, -1).max(0)
             known, pairs, stutters = _familiarity(
                 agreed, key[:, disputed], np.flatnonzero(disputed)
             )
-            self.weights = weigh(self.distance, own[:, disputed], known[:systems], shape[1])
+            self.weights = weigh(self.distance, firsts[:, disputed], known[:systems], shape[1])
 
         system = np.array([system for _, system in row_of])
         need = min((3 * (self.weights**2).sum()) ** 2, 1.5)
@@ -100,8 +100,8 @@ class Slots:
 def behind(key: Ints, cast: Floats) -> Floats:
     """The share of what is cast in each slot that goes to each row's key."""
     total = np.zeros(key.shape)
-    for own, weight in zip(key, cast, strict=True):
-        total += (key == own) * weight
+    for row, weight in zip(key, cast, strict=True):
+        total += (key == row) * weight
     return total / np.maximum(cast.sum(0, dtype=float), 1e-12)
 
 

@@ -8,7 +8,7 @@ from rapidfuzz.distance import Levenshtein
 
 from lmspn.arrays import Floats, Ints
 from lmspn.errors import LmspnError
-from rescoring import _native
+from rescoring._native import best_paths, between_anchors
 from rescoring.data.graph import Graph
 
 MAX_WORDS = 1_000_000  # of one text
@@ -41,10 +41,10 @@ def band(graph: Graph, word: Ints, scores: Floats, target: Sequence[int]) -> tup
     anchors = np.full(graph.nodes, -1, np.int32)
     anchors[0], anchors[-1] = 0, length
     for _ in range(_MAX_GUIDES):
-        [path] = _native.best_paths(graph, scores, word, 1)
+        [path] = best_paths(graph, scores, word, 1)
         new = anchors[graph.dst[path]] < 0
         anchors[graph.dst[path[new]]] = _progress(word[path], target)[new]
-        before, after = _native.between_anchors(graph, anchors)
+        before, after = between_anchors(graph, anchors)
         scores = np.abs(after - before)[graph.dst].astype(float)
         if scores.mean() <= margin or not new.any():
             break

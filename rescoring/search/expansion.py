@@ -13,7 +13,7 @@ from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints, ranges, starts_of
 from lmspn.lm import LanguageModel
 from lmspn.windows import Windows
-from rescoring import _native
+from rescoring._native import best_to_end
 from rescoring.data.graph import Graph
 
 ARC_BUDGET = 3_000_000  # for one lattice, and for a batch
@@ -114,7 +114,7 @@ class _Search:
             # The guessed score of the best way to the end that begins with each arc.
             self.outlook = np.concatenate(
                 [
-                    guess + _native.best_to_end(task.graph, guess)[task.graph.dst]
+                    guess + best_to_end(task.graph, guess)[task.graph.dst]
                     for task, guess in zip(tasks, guesses, strict=True)
                 ]
             )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from lmspn.arrays import Ints
-from rescoring import _native
+from rescoring._native import align_to_slots, oracle_path
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import TimedWord
 from rescoring.search.band import band, naming
@@ -38,7 +38,7 @@ def chosen_path(result: RescoredLattice, minimum_risk: bool) -> Ints:
     words = [number[word.word] for word in _aligned_words(result, True)]
     with naming(lattice.id):
         limits = band(lattice.graph, lattice.word, lattice.first_pass_scores, words)
-    return _native.oracle_path(lattice.graph, lattice.word, np.array(words, np.int32), *limits)[0]
+    return oracle_path(lattice.graph, lattice.word, np.array(words, np.int32), *limits)[0]
 
 
 def _aligned_words(result: RescoredLattice, minimum_risk: bool) -> list[TimedWord]:
@@ -52,7 +52,7 @@ def _aligned_words(result: RescoredLattice, minimum_risk: bool) -> list[TimedWor
         slots[1::2] = words
         with naming(lattice.id):
             low, high = band(result.graph, result.word, scores, words)
-        found = _native.align_to_slots(
+        found = align_to_slots(
             result.graph, scores, result.word, begins, ends, slots, 2 * low, 2 * high + 1
         )
         likeliest = [

@@ -26,7 +26,7 @@ class WordList:
             self._by_length[len(word)].append(word)
             places[len(word)].append(place)
         self._words = set(chain.from_iterable(self._by_length.values()))
-        self._places = {length: np.array(own) for length, own in places.items()}
+        self._places = {length: np.array(listed) for length, listed in places.items()}
 
     def near(self, words: Collection[str]) -> dict[str, list[str]]:
         return self.within({word: reach(len(word)) for word in words})

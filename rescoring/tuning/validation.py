@@ -135,5 +135,5 @@ def select(
     everything = np.ones(len(table.counts), bool)
     fitted = objective.fit(everything, rows, unused, start, l2)
     dropped = [name for name in options if name not in kept]
-    by_fold = [objective.weights(own) for own in trial.coefficients] if trial else []
+    by_fold = [objective.weights(of_fold) for of_fold in trial.coefficients] if trial else []
     return Selection(objective.weights(fitted), rows, trial, without, dropped, by_fold)

@@ -73,7 +73,8 @@ def html_lines(text: str) -> Iterator[str]:
         node.insert_after("\u2029")
     for node in page.css("br"):
         node.insert_after("\u2028")
-    for block in page.body.text().split("\u2029") if page.body else ():
+    text = page.body.text() if page.body else ""
+    for block in text.split("\u2029"):
         yield from (" ".join(line.split()) for line in block.split("\u2028"))
         yield ""
 

@@ -52,7 +52,9 @@ class NumberReader:
         self.has_ordinal_stops = words.has_ordinal_stops
         self._year = re.compile(self._language.year)
         unsure = [f"(?x:{_UNSURE_IN_ENGLISH if self._english else _UNSURE})", self._language.unsure]
-        self._unsure = re.compile("|".join(unsure + [_MAYBE_GROUPED] * (words.point == ".")))
+        if words.point == ".":
+            unsure.append(_MAYBE_GROUPED)
+        self._unsure = re.compile("|".join(unsure))
         signs = {*words.signs, *self._names} - {"&"}
         sign = rf"(?: {_one_of(signs)} ) (?! (?<=[^\W\d])[^\W\d] )"
         prefix = _one_of(signs - {"°", "¢"} - (set() if base == "tr" else {"%"}))
@@ -112,31 +114,36 @@ class NumberReader:
             raise UnsureError
         if is_bare and int(whole) in _YEARS and self._year.match(match.string, match.end()):
             return words.whole(whole, "numbering-year")
-
-        if fractions[1:]:  # a version or a section
-            if not self._english:
-                raise UnsureError
-            number = " point ".join(
-                [whole and words.whole(whole), *map(words.one_by_one, fractions)]
-            )
-        else:
-            number = words.decimal(whole, *fractions) if fractions else words.whole(whole)
-        if sign not in self._names:
-            if scale:
-                raise UnsureError
-            if sign:
-                value = float(f"0{whole}.{''.join(fractions)}0")
-                number = words.amount(value, sign).replace("{}", self._before_noun(number))
+        number = self._with_fractions(whole, fractions)
+        if sign in self._names:
+            number = self._with_name(number, sign, scale, whole, fractions)
         elif scale:
+            raise UnsureError
+        elif sign:
+            value = float(f"0{whole}.{''.join(fractions)}0")
+            number = words.amount(value, sign).replace("{}", self._before_noun(number))
+        return f"{words.minus} {number}" if match["minus"] or match["debt"] else number
+
+    def _with_fractions(self, whole: str, fractions: list[str]) -> str:
+        words = self._words
+        if len(fractions) < 2:
+            return words.decimal(whole, *fractions) if fractions else words.whole(whole)
+        if not self._english:  # a version or a section
+            raise UnsureError
+        return " point ".join([whole and words.whole(whole), *map(words.one_by_one, fractions)])
+
+    def _with_name(
+        self, number: str, sign: str, scale: str, whole: str, fractions: list[str]
+    ) -> str:
+        """`number` has the words for `whole` and `fractions`."""
+        if scale:
             if self._english and len(scale) < 3:
                 scale = _SCALE_LETTERS[scale[0].lower()]
             of = self._language.of if len(scale) > len("mille") else ""
-            number = self._named(f"{self._before_noun(number)} {scale} {of}", sign)
-        elif sign[-1] in "$€£" and list(map(len, fractions)) == [2]:
-            number = self._money(sign, whole or "0", fractions[0])
-        else:
-            number = self._named(number, sign)
-        return f"{words.minus} {number}" if match["minus"] or match["debt"] else number
+            return self._named(f"{self._before_noun(number)} {scale} {of}", sign)
+        if sign[-1] in "$€£" and list(map(len, fractions)) == [2]:
+            return self._money(sign, whole or "0", fractions[0])
+        return self._named(number, sign)
 
     def _before_noun(self, number: str) -> str:
         return (number == self._words.whole("1") and self._language.one) or number

@@ -71,20 +71,27 @@ def _convert(name: str, folder: Path) -> None:
     log.info("preparing %s, which is done once", name)
     processor = from_pretrained("WhisperProcessor", name)
     network = from_pretrained("WhisperForConditionalGeneration", name)
-    ids, own = processor.tokenizer.get_vocab(), network.generation_config
+    ids, generation = processor.tokenizer.get_vocab(), network.generation_config
     languages = {}  # none for an English-only model, whose prompt names none
-    if getattr(own, "is_multilingual", config.vocab_size >= _MULTILINGUAL_TOKENS):
+    if getattr(generation, "is_multilingual", config.vocab_size >= _MULTILINGUAL_TOKENS):
         languages = {code: ids[f"<|{code}|>"] for code in LANGUAGES if f"<|{code}|>" in ids}
-    forced = {token for _, token in getattr(own, "forced_decoder_ids", None) or ()}
-    language = getattr(own, "language", None) or next(
+    forced = {token for _, token in getattr(generation, "forced_decoder_ids", None) or ()}
+    language = getattr(generation, "language", None) or next(
         (code for code, token in languages.items() if token in forced), None
     )
     end = ids["<|endoftext|>"]
-    own.lang_to_id, own.begin_suppress_tokens = languages, [end]  # silence is told otherwise
-    own.suppress_tokens = sorted({*(own.suppress_tokens or ()), *range(end + 1, config.vocab_size)})
-    heads = getattr(own, "alignment_heads", None) or ()  # a distilled model may list its teacher's
+    generation.lang_to_id, generation.begin_suppress_tokens = (
+        languages,
+        [end],
+    )  # silence is told otherwise
+    generation.suppress_tokens = sorted(
+        {*(generation.suppress_tokens or ()), *range(end + 1, config.vocab_size)}
+    )
+    heads = (
+        getattr(generation, "alignment_heads", None) or ()
+    )  # a distilled model may list its teacher's
     fit = all(a < config.decoder_layers and b < config.decoder_attention_heads for a, b in heads)
-    own.alignment_heads = heads if heads and fit else None
+    generation.alignment_heads = heads if heads and fit else None
 
     class Converter(ctranslate2.converters.TransformersConverter):  # type: ignore[name-defined]
         def load_model(self, *_: Any, **__: Any) -> Any:

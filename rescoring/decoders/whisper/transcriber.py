@@ -107,7 +107,8 @@ class Whisper:
 
         In a short segment most beams differ only so, and they cost little beside the encoder.
         """
-        return self._nbest + 1 + self._nbest * (len(heard.samples) < _SHORT * self.rate)
+        is_short = len(heard.samples) < _SHORT * self.rate
+        return 2 * self._nbest + 1 if is_short else self._nbest + 1
 
     def _heard(
         self, paths: Iterable[PathLike]
@@ -143,9 +144,9 @@ class Whisper:
             cut = quarter + quietest(samples[quarter:-quarter], self.rate)
             for first, stop in (0, cut), (cut, None):
                 half = Segment(start + first / self.rate, samples[first:stop])
-                own = network.hear(half.samples)._replace(language=heard.language)
-                [again] = network.search([own], self._width(own))
-                yield from self._finished(silent._replace(segment=half), own, *again, prompter)
+                encoded = network.hear(half.samples)._replace(language=heard.language)
+                [again] = network.search([encoded], self._width(encoded))
+                yield from self._finished(silent._replace(segment=half), encoded, *again, prompter)
         else:
             tokens = beams[0].tokens
             times = network.align(heard, tokens)

@@ -64,17 +64,19 @@ def _google(response: Any) -> Iterator[Any]:
         if transcript is None or get(file, "error.code"):
             cause = get(file, "error.message cloudStorageResult.uri uri")
             raise LmspnError(f"{uri} has no transcript here ({cause}). Give its own result.")
-        yield from (own | {"audio": uri} for own in list(_google(transcript)) or [{"hyps": []}])
+        yield from (
+            segment | {"audio": uri} for segment in list(_google(transcript)) or [{"hyps": []}]
+        )
 
 
 def _azure(response: Any) -> Iterator[Any]:
     is_batch = has(response, "recognizedPhrases")
-    for own in objects(response, "recognizedPhrases") if is_batch else [response]:
-        status = str(get(own, "recognitionStatus"))  # JavaScript's are numbers; a draft has none
+    for phrase in objects(response, "recognizedPhrases") if is_batch else [response]:
+        status = str(get(phrase, "recognitionStatus"))  # JavaScript's are numbers; a draft has none
         if not re.fullmatch("(?i)success|nomatch|.*timeout|endofdictation|none|[0-35]", status):
             raise LmspnError(f"Azure's status is {status!r}. Recognise it again, or remove it.")
-        is_final = has(own, "nBest") or status.lower() not in ("none", "endofdictation", "5")
-        yield own | {"text": get(own, "displayText text") or "", "final": is_final}
+        is_final = has(phrase, "nBest") or status.lower() not in ("none", "endofdictation", "5")
+        yield phrase | {"text": get(phrase, "displayText text") or "", "final": is_final}
 
 
 def _amazon(response: Any) -> list[Any]:
@@ -110,8 +112,10 @@ def _whisper(response: Any) -> list[Any]:
     if "text" in response and has(response, NAME):  # the user names the whole
         return [{"text": response["text"], "words": get(response, "words segments")}]
     segments = objects(response, "segments")
+    if not segments:
+        return []
     starts = [get(segment, "start", int | float) or 0 for segment in segments[1:]]
-    for word in objects(response, "words") if segments else ():  # as OpenAI's API lists them
+    for word in objects(response, "words"):  # as OpenAI's API lists them
         segment = segments[bisect(starts, get(word, "start", int | float) or 0)]
         segment.setdefault("listed", []).append(word)
     return segments
@@ -130,9 +134,9 @@ def _espnet1(file: Any) -> Iterator[Any]:
     """Each output repeats the reference as `text`."""
     for id, utterance in getattr(file["utts"], "pairs", ()):
         outputs = [
-            own | {"rec_text": text.replace("\u2581", " ").replace("<eos>", "")}
-            for own in objects(utterance, "output")
-            if (text := get(own, "recText", str)) is not None
+            candidate | {"rec_text": text.replace("\u2581", " ").replace("<eos>", "")}
+            for candidate in objects(utterance, "output")
+            if (text := get(candidate, "recText", str)) is not None
         ]
         hypotheses = outputs if len(outputs) == len(get(utterance, "output", list) or "?") else None
         yield {"id": id, "hyps": hypotheses, "ref": get(utterance, "output.0.text")}
@@ -140,10 +144,10 @@ def _espnet1(file: Any) -> Iterator[Any]:
 
 def _mlm_scoring(file: Any) -> Iterator[Any]:
     """Its keys are sorted as text, so hyp_10 comes before hyp_2."""
-    for id, own in file.pairs:
-        ranks = sorted(own, key=natural_order) if has(own, "hyp_1") else ()
-        hypotheses = [own[key] for key in ranks if key.startswith("hyp_")]
-        yield {"id": id, "hyps": hypotheses or None, "ref": get(own, "ref")}
+    for id, segment in file.pairs:
+        ranks = sorted(segment, key=natural_order) if has(segment, "hyp_1") else ()
+        hypotheses = [segment[key] for key in ranks if key.startswith("hyp_")]
+        yield {"id": id, "hyps": hypotheses or None, "ref": get(segment, "ref")}
 
 
 def _hyporadise(record: Any) -> list[Any]:
@@ -168,9 +172,9 @@ def _is_map(entry: Any) -> bool:
 def _is_not_nemo(line: Any) -> bool:
     """It has NeMo's keys, but another's result."""
     inner = (one for key in line for one in (line[key], *objects(line, key)))
-    own = f"{LIST} score confidence rank hypothesis hyp prediction pred transcript"
+    known = f"{LIST} score confidence rank hypothesis hyp prediction pred transcript"
     return any(has(one, f"{LIST} results recognitionStatus") for one in inner) or (
-        has(line, own) and not has(line, "predText")
+        has(line, known) and not has(line, "predText")
     )
 
 
@@ -206,7 +210,7 @@ DIALECTS = (
         unless=lambda e: get(e, f"{LIST} input.0 output result response", dict | list)),
     Dialect("espnet1", "ESPnet1", where("utts.*.output"), _espnet1, is_data_set=True,
         unless=where("utts.0")),
-    Dialect("mlm-scoring", "mlm-scoring", lambda e: any(has(own, "hyp_1") for own in e.values()),
+    Dialect("mlm-scoring", "mlm-scoring", lambda e: any(has(v, "hyp_1") for v in e.values()),
         _mlm_scoring, keeps_order=False, is_data_set=True),
     Dialect("azure", "Azure", lambda e: has(e, "recognitionStatus recognizedPhrases")
         or {"Text", "Offset"} <= dict(e.pairs).keys(), _azure, job="source", first_channel=0,

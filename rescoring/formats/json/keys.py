@@ -27,7 +27,9 @@ _CLOCK = re.compile(r"(?:PT)?(?:([\d.]+)[H:])??(?:([\d.]+)[M:])?(?:([\d.]+)S?)?"
 @cache
 def keys(names: str) -> dict[str, tuple[str, ...]]:
     """Each name's spellings, with their steps."""
-    both = (own for name in names.split() for own in (re.sub("(?=[A-Z])", "_", name), name))
+    both = (
+        spelling for name in names.split() for spelling in (re.sub("(?=[A-Z])", "_", name), name)
+    )
     return {name.lower(): tuple(name.lower().split(".")) for name in both}
 
 

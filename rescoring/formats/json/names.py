@@ -74,8 +74,8 @@ class Namer:
         if not is_named and any(record.job != first.job for record in group):
             for record in group:
                 record.audio = record.job or self.name
-            for _, own in groupby(group, _owner):
-                yield from self._numbered(list(own))
+            for _, of_job in groupby(group, _owner):
+                yield from self._numbered(list(of_job))
             return
         if has_channels := any(record.channel != first.channel for record in group):
             has_starts = all(record.start is not None for record in group)
@@ -84,9 +84,7 @@ class Namer:
         are_parts = 1 < len(group) == len({(r.part, r.start, r.offset, r.channel) for r in group})
         names = self._names(first)
         for record in group:
-            if record.start is None and record.end is not None:  # Google gives only ends
-                record.start = min(self._ends.get((names[-1], record.channel), 0.0), record.end)
-                self._ends[names[-1], record.channel] = record.end
+            self._fill_start(record, names[-1])
             channel = f"-{record.channel}" if has_channels else ""
             self._parts[names[-1] + channel] += 1
             part = self._parts[names[-1] + channel]
@@ -97,6 +95,12 @@ class Namer:
             record.recording = record.recording or self._recording(record, ids[0], is_part)
             yield ids, record
 
+    def _fill_start(self, record: Record, name: str) -> None:
+        """Google gives only ends."""
+        if record.start is None and record.end is not None:
+            record.start = min(self._ends.get((name, record.channel), 0.0), record.end)
+            self._ends[name, record.channel] = record.end
+
     def _names(self, record: Record) -> list[str]:
         if record.id:
             return [record.id, *([f"{_stem(record.parent)}-{record.id}"] if record.parent else [])]
@@ -104,7 +108,7 @@ class Namer:
             return ["" if self.dialect is NEMO else self.name]
         stem, offset = _stem(record.audio), f"-{record.offset}" if record.offset else ""
         names = [stem, clean_id(stem + offset), clean_id(normpath(record.audio) + offset)]
-        return names[self.dialect is NEMO and not record.is_listed :]
+        return names[1:] if self.dialect is NEMO and not record.is_listed else names
 
     def _recording(self, record: Record, id: str, is_part: bool) -> str | None:
         if not (record.id or record.audio):

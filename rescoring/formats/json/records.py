@@ -7,7 +7,7 @@ from itertools import chain
 from typing import Any
 
 from lmspn.errors import LmspnError
-from rescoring.data.recordings import clean_id
+from rescoring.data.recordings import AUDIO_SUFFIXES, clean_id
 from rescoring.formats.json import keys
 from rescoring.formats.json.dialects import DIALECTS, GENERIC, GOOGLE, Dialect, is_draft
 from rescoring.formats.json.keys import Object, get, has, objects, seconds
@@ -20,7 +20,7 @@ _SENTENCES = f"{keys.RESULT} predictions sequences transcripts {keys.NEUTRAL}"
 _ANY_TEXT = f"{keys.TEXT} {keys.REFERENCE}"
 _NAMING = f"{keys.NAME} {keys.REFERENCE} recording recordingId"
 _PLACING = f"{GENERIC.start} duration channel isFinal final isPartial partial type event status"
-_AUDIO_NAME = re.compile(r"(?i).*\.(wav|flac|mp3|ogg|opus|m4a|mp4|webm|sph)")
+_AUDIO_NAME = re.compile(rf"(?i).*\.({AUDIO_SUFFIXES})")
 _EXPECTED = 'Expected {"id": ..., "hypotheses": [{"text": ..., "score": ...}]}, or [] for silence.'
 
 
@@ -65,11 +65,14 @@ def choose(documents: Documents, is_live: bool) -> tuple[Dialect, Documents]:
 
 
 def _recognised(value: Any, top: bool) -> Iterator[tuple[Dialect, Object]]:
-    for item in value if isinstance(value, list) else ():
-        yield from _recognised(item, top)
+    if isinstance(value, list):
+        for item in value:
+            yield from _recognised(item, top)
     if isinstance(value, dict) and (value or top):
-        own = (d for d in DIALECTS if (top or d.nests) and d.marks(value) and not d.unless(value))
-        yield from ((dialect, value) for dialect in own)
+        marked = (
+            d for d in DIALECTS if (top or d.nests) and d.marks(value) and not d.unless(value)
+        )
+        yield from ((dialect, value) for dialect in marked)
         if not (is_listed := _list_in(value, keys.LIST) is not None):
             yield from _recognised(list(value.values()), top=False)
         if is_listed or (top and has(value, keys.TEXT)):
@@ -156,7 +159,7 @@ def _lone(entry: Object, dialect: Dialect, top: bool) -> list[Record]:
     if not top or (failure and not has(entry, SCORES)) or entry.get("type") in ("error", "Error"):
         return []
     if get(entry, keys.TEXT) is None and any(entry.get(key) == [] for key in _WRAPPERS):
-        return [Record({}, [], True, False)] * has(entry, keys.NAME)  # it has no segments
+        return [Record({}, [], True, False)] if has(entry, keys.NAME) else []  # no segments
     if get(entry, _ANY_TEXT, str | list) is not None:
         record = _record(entry, dialect)
         record.is_row = has(entry, keys.NAME) and not record.is_draft
@@ -192,17 +195,24 @@ def _nested(entry: Any, dialect: Dialect, top: bool) -> list[Record]:
             found[key] = _find(value, dialect, wraps or (top and key == "response"))
     if not (records := list(chain.from_iterable(found.values()))):
         return []
+    _name_by_keys(entry, found)
+    _place_within(entry, records, dialect)
+    return records
+
+
+def _name_by_keys(entry: Any, found: dict[str, list[Record]]) -> None:
+    """Where an object maps ids to utterances. `found` has the records under each key."""
     siblings = [value for key, value in entry.pairs if found.get(key) and isinstance(value, dict)]
+    if not siblings:
+        return
     shared = set().union(*siblings)
-    for key, value in entry.pairs if siblings else ():
+    for key, value in entry.pairs:
         if not found.get(key):  # a record that failed, or mere metadata?
             is_alike = value in (None, {}) or (isinstance(value, dict) and shared & value.keys())
             if (is_alike and len(siblings) > 1) or get(value, "error"):
                 raise LmspnError(f"utterance {key}: no hypotheses. {_EXPECTED}")
         elif not has(entry, keys.NAME) and (len(siblings) > 1 or re.search(r"[\d.]", key)):
             _named_by({"audio" if _AUDIO_NAME.fullmatch(key) else "id": key}, found[key])
-    _place_within(entry, records, dialect)
-    return records
 
 
 def _place_within(entry: Object, records: list[Record], dialect: Dialect) -> None:
@@ -224,7 +234,9 @@ def _named_by(entry: Object, records: list[Record], has_id: bool = True) -> list
         return records
     id, audio = _label(entry, keys.ID) if has_id else None, get(entry, keys.AUDIO, str)
     may_be_counter = type(entry.get("id")) is int or ("Id", id) in getattr(entry, "pairs", ())
-    reference = get(entry, keys.REFERENCE + " text" * ("audio_filepath" in entry), str)
+    reference = get(
+        entry, f"{keys.REFERENCE} text" if "audio_filepath" in entry else keys.REFERENCE, str
+    )
     if reference is not None and len(finals := [r for r in records if not r.is_draft]) == 1:
         finals[0].reference = reference
     recording = _label(entry, "recording recordingId")

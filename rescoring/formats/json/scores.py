@@ -5,8 +5,7 @@ import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -64,6 +63,32 @@ def words_of(text: Any) -> list[str]:
     return text.split()
 
 
+class _Hypotheses:
+    def __init__(self, entries: list[Object]) -> None:
+        self.entries, self._present = entries, frozenset().union(*entries)
+        # A `text` that differs among the hypotheses is theirs; else it may be the reference.
+        differs = any(entry.get("text") != entries[0].get("text") for entry in entries)
+        names = _among(self._present, f"text {TEXT}" if differs else TEXT)
+        self.texts = [words_of(get(entry, names, (str, list))) for entry in entries]
+
+    def column(self, names: str, required: bool = True) -> list[float] | None:
+        if not (used := _among(self._present, names)):
+            return None
+        values = [entry.get(used) or get(entry, used) for entry in self.entries]
+        if None not in values:
+            return [parse_score(str(value), used) for value in values]
+        if required and any(value is not None for value in values):
+            raise LmspnError(f"only some hypotheses have `{used}`. Give it to all.")
+        return None
+
+
+class _Scores(NamedTuple):
+    kind: FirstPass
+    acoustic: list[float]
+    lm: list[float] | None
+    is_ranked: bool  # the first hypothesis is the choice, whatever the scores
+
+
 @dataclass
 class ScoreReader:
     """Of one file."""
@@ -82,62 +107,56 @@ class ScoreReader:
         place: Place,
         timed: Sequence[TimedWord],
     ) -> NBest:
-        present = frozenset().union(*entries)
-        # A `text` that differs among the hypotheses is theirs; else it may be the reference.
-        differs = any(entry.get("text") != entries[0].get("text") for entry in entries)
-        names = _among(present, "text " * differs + TEXT)
-        texts = [words_of(get(entry, names, (str, list))) for entry in entries]
-
-        def column(names: str, required: bool = True) -> list[float] | None:
-            if not (used := _among(present, names)):
-                return None
-            values = [entry.get(used) or get(entry, used) for entry in entries]
-            if None not in values:
-                return [parse_score(str(value), used) for value in values]
-            if required and any(value is not None for value in values):
-                raise LmspnError(f"only some hypotheses have `{used}`. Give it to all.")
-            return None
-
-        kind, lm, is_ranked = FirstPass.TOTAL, [0.0] * len(entries), self.dialect.keeps_order
-        acoustic, own_lm, columns = column(_ACOUSTIC), column(_LM), _columns(entries)
-        means = column(self.dialect.means)
-        if not means and acoustic and own_lm:
-            kind, scores, lm, is_ranked = FirstPass.LM, acoustic, own_lm, False
-        elif not means and (totals := column(_TOTAL)):
-            scores = totals
-        elif means := means or column(_MEANS):
-            scores, is_ranked = list(map(_summed, means, entries, texts)), True
-        elif acoustic:
-            kind, scores = FirstPass.NO_LM, acoustic
-        elif logits := column("logitScore"):  # pyctcdecode's `lm_score` has them in it
-            scores = own_lm or logits
-        elif logs := _as_logs(column(_CONFIDENCE, required=False) or self._others(columns)):
-            scores, is_ranked = logs, True
-        else:
-            if len(entries) > 1:
-                self.notes.warn("no scores; taking 0, -1, -2, ... by rank", where)
-            scores = [0.0 - rank for rank in range(len(entries))]
-        scale, penalty, weights = None, None, scores
-        if (scales := column("lm_scale")) and (penalties := column("word_penalty")):  # ours
-            check_weight("lm_scale", scale := scales[0])
-            check_weight("word_penalty", penalty := penalties[0])
-            weights, is_ranked = column("total") or [0.0], True
-        source = self.source(
-            kind, scale, penalty, is_ranked and max(weights) > weights[0], is_transcript=is_one_best
-        )
-        arrays = np.array(scores), np.array(lm)
+        hypotheses = _Hypotheses(entries)
+        columns = _columns(entries)
+        kind, scores, lm, is_ranked = self._scores(hypotheses, columns, where)
+        scale, penalty, totals = None, None, scores
+        scales, penalties = hypotheses.column("lm_scale"), hypotheses.column("word_penalty")
+        if scales and penalties:  # lmspn wrote it
+            scale = check_weight("lm_scale", scales[0])
+            penalty = check_weight("word_penalty", penalties[0])
+            totals, is_ranked = hypotheses.column("total") or [0.0], True
+        keeps_order = is_ranked and max(totals) > totals[0]
         return NBest(
-            id, source, list(map(as_labels, texts)), *arrays, columns, place=place, timed=timed
+            id,
+            self.source(kind, scale, penalty, keeps_order, is_transcript=is_one_best),
+            list(map(as_labels, hypotheses.texts)),
+            np.array(scores),
+            np.array(lm or [0.0] * len(entries)),
+            columns,
+            place=place,
+            timed=timed,
         )
+
+    def _scores(self, hypotheses: _Hypotheses, columns: dict[str, Floats], where: str) -> _Scores:
+        """From the most telling keys that all the hypotheses have."""
+        column, keeps_order = hypotheses.column, self.dialect.keeps_order
+        acoustic, lm, means = column(_ACOUSTIC), column(_LM), column(self.dialect.means)
+        if not means and acoustic and lm:
+            return _Scores(FirstPass.LM, acoustic, lm, False)
+        if not means and (totals := column(_TOTAL)):
+            return _Scores(FirstPass.TOTAL, totals, None, keeps_order)
+        if means := means or column(_MEANS):
+            sums = list(map(_summed, means, hypotheses.entries, hypotheses.texts))
+            return _Scores(FirstPass.TOTAL, sums, None, True)
+        if acoustic:
+            return _Scores(FirstPass.NO_LM, acoustic, None, keeps_order)
+        if logits := column("logitScore"):  # pyctcdecode's `lm_score` has them in it
+            return _Scores(FirstPass.TOTAL, lm or logits, None, keeps_order)
+        if logs := _as_logs(column(_CONFIDENCE, required=False) or self._others(columns)):
+            return _Scores(FirstPass.TOTAL, logs, None, True)
+        if len(hypotheses.entries) > 1:
+            self.notes.warn("no scores; taking 0, -1, -2, ... by rank", where)
+        ranks = [0.0 - rank for rank in range(len(hypotheses.entries))]
+        return _Scores(FirstPass.TOTAL, ranks, None, keeps_order)
 
     def _others(self, columns: dict[str, Floats]) -> list[float] | None:
         """A number that is named like a score, and by which the list is sorted."""
         signed = {k: -v if _COST.search(k) else v for k, v in columns.items() if is_score(k)}
-        for key, values in signed.items() if not self._other else ():
-            if values[0] > values[-1] and all(a >= b for a, b in pairwise(values)):
+        for key, values in signed.items():
+            if not self._other and values[0] > values[-1] and (np.diff(values) <= 0).all():
                 self._other = key
                 self.notes.say(f"taking `{key}` as the score")
-                break
         return signed[self._other].tolist() if self._other in signed else None
 
 

@@ -15,7 +15,7 @@ from lmspn.arrays import Floats, Ints, ranges
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, open_binary
 from lmspn.text.words import NO_WORD
-from rescoring import _native
+from rescoring._native import best_from_start, read_states
 from rescoring.data.graph import Graph
 from rescoring.data.notes import Notes
 from rescoring.data.recordings import clean_id
@@ -123,9 +123,7 @@ class KaldiReader:
             lattice = _join_frames(lattice)
         times = None
         if lattice.alignments and lattice.alignments.lengths.any():
-            frames = _native.best_from_start(
-                lattice.graph, lattice.alignments.lengths.astype(float)
-            )
+            frames = best_from_start(lattice.graph, lattice.alignments.lengths.astype(float))
             times = frames * self.frame_shift
         return replace(lattice, times=times)
 
@@ -189,7 +187,7 @@ def _read_fst(buffer: _Buffer) -> _Arcs | None:
     compact, doubles = _ARC_TYPES[arc_type]
     for data in buffer.ever_more(1 << 16):
         try:
-            parsed = _native.read_states(data, states, compact, doubles, MAX_INPUT_ARCS)
+            parsed = read_states(data, states, compact, doubles, MAX_INPUT_ARCS)
         except ValueError as error:
             problem = _TOO_BIG if "count of arcs" in str(error) else f"{error}. Decode it again."
             raise LmspnError(f"the lattice has {problem}") from None

@@ -7,7 +7,7 @@ import numpy as np
 from lmspn.arrays import Ints
 from lmspn.errors import LmspnError
 from lmspn.text.words import NO_WORD, is_silent
-from rescoring import _native
+from rescoring._native import write_states
 from rescoring.data.recordings import clean_id
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import Alignments
@@ -46,7 +46,7 @@ def format_binary(result: RescoredLattice, symbols: SymbolTable | None) -> bytes
     if not states:
         return b"".join(header)
     alignments = _alignments(result).take(result.origin)
-    return b"".join(header) + _native.write_states(
+    return b"".join(header) + write_states(
         result.graph,
         ids[lattice.label[result.origin]],
         -result.weights.lm(result.scores),

@@ -12,6 +12,7 @@ import pytest
 import lmspn
 import rescoring
 from lmspn.lm import score_sentences
+from rescoring.features.feature import Feature, Scope
 from tests.helpers import (
     LN10,
     TOY_ARPA,
@@ -241,3 +242,20 @@ def test_a_model_of_finite_context_may_carry_history():
 def test_per_word_cells_are_no_formulas(toy):
     rows = run("ppl", write("text", "=1+1 - a\n"), "--kn5", toy, "--per-word").stdout.splitlines()
     assert [row.split("\t")[0] for row in rows[1:4]] == ["'=1+1", "-", "a"]
+
+
+def test_every_feature_of_recording_scope_is_called():
+    class Neighbours(Feature):
+        scope = Scope.RECORDING
+
+        def of_recordings(self, results, recordings):
+            counts = [len(result.input.hypotheses) for result in results]
+            return np.repeat(np.bincount(recordings)[recordings] - 1.0, counts)
+
+    weights = rescoring.Weights(1, terms={"recording": 1e-9, "neighbours": 2})
+    rescorer = rescoring.Rescorer(None, weights, terms={"neighbours": Neighbours()})
+    lists = {"x-1": "a", "x-2": "b", "x-3": "a", "y-1": "a"}
+    totals = [result.nbest(1)[0].score for result in rescorer.rescore_in_context(lists)]
+    assert totals == pytest.approx([4, 4, 4, 0], abs=1e-6)
+    with pytest.raises(lmspn.LmspnError, match="whole recordings"):
+        rescorer.rescore(lists)

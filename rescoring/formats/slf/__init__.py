@@ -1,0 +1,1 @@
+"""HTK's Standard Lattice Format, as HTK, SRILM, pocketsphinx and Sphinx write it."""
