@@ -1,8 +1,6 @@
 """The automatic weights beside the first pass, on every set of lists and with any model."""
 
-import tarfile
 import tempfile
-from collections.abc import Iterator
 from pathlib import Path
 
 import click
@@ -10,31 +8,7 @@ import click
 import lmspn
 import rescoring
 from benchmarks.common import FOLDER, heading, row
-from rescoring.evaluation.references import References
-
-# A set's own model is made from the references of another part of it.
-_OTHER = {
-    "dev": "test",
-    "test": "dev",
-    "dev_clean": "dev_other",
-    "dev_other": "dev_clean",
-    "test_clean": "dev_clean",
-}
-
-
-def _sets(data: Path, scratch: Path) -> Iterator[tuple[tuple[str, str], tuple[Path, Path]]]:
-    """((corpus, part), (lists, references))."""
-    for path in sorted(data.glob("hyporadise/*.json.gz")):
-        corpus, part, *_ = path.name.split(".")
-        yield (corpus, part), (path, path)
-    for path in sorted(data.glob("librispeech/*.tar.xz")):
-        with tarfile.open(path) as archive:
-            archive.extractall(scratch, filter="data")
-        part = path.name.split(".")[0]
-        yield ("librispeech", part), (scratch / part / "logdir", scratch / part / "ref.txt")
-    yield ("talks", ""), (data / "talks/nbest.jsonl", data / "talks/ref.txt")
-    for folder in (data / "ptb-speech/dev", data / "ptb-speech/test"):
-        yield ("ptb-speech", folder.name), (folder / "nbest.txt.gz", folder / "ref.txt")
+from recipes.defaults.sets import list_sets, own_model
 
 
 @click.command()
@@ -43,20 +17,17 @@ def _sets(data: Path, scratch: Path) -> Iterator[tuple[tuple[str, str], tuple[Pa
 @click.option("--ptb", required=True, help="The Penn Treebank's KN5.")
 @click.option("--deep", help="Its deep SPN, for the lists and lattices of ptb-speech.")
 def main(data: Path, gutenberg: str, ptb: str, deep: str | None) -> None:
-    """DATA holds hyporadise/, librispeech/, talks/ and ptb-speech/."""
+    """DATA holds hyporadise/, librispeech/, talks/, ptb-speech/ and transcripts/."""
     models = [lmspn.load(kn5=gutenberg), lmspn.load(kn5=ptb)]
     heading("Lists", "First pass", "Gutenberg", "Penn Treebank", "Own")
     with tempfile.TemporaryDirectory() as scratch:
-        sets = dict(_sets(data, Path(scratch)))
-        for (corpus, part), (path, ref) in sets.items():
-            lists, own = list(rescoring.read(path)), []
-            if part in _OTHER:
-                other = References(sets[corpus, _OTHER[part]][1])
-                text = [" ".join(other.words(id, [])).lower() for id in other.transcripts]
-                own = [lmspn.train_ngram(text)]
-            systems = (rescoring.Rescorer(model).rescore(lists) for model in [None, *models, *own])
-            rates = [f"{rescoring.wer(ref, system).rate:.2f}" for system in systems]
-            row(f"{corpus} {part}".strip(), *rates, *[""] * (not own))
+        sets = list(list_sets(data, Path(scratch)))
+        for chosen in sets:
+            lists, own = list(rescoring.read(chosen.lists)), own_model(chosen, sets)
+            used = [None, *models, own] if own else [None, *models]
+            systems = (rescoring.Rescorer(model).rescore(lists) for model in used)
+            rates = [f"{rescoring.wer(chosen.references, system).rate:.2f}" for system in systems]
+            row(chosen.name, *(rates if own else [*rates, ""]))
     if deep:
         _with_the_spn(data / "ptb-speech", lmspn.load(deep, ptb))
 

@@ -61,7 +61,9 @@ def build_decoder(
     models = {name: x for name, x in stored.models.items() if name not in stored.weights.terms}
     files = replace(stored.files, old_lm=None, extra_lm={}, column=())
     held = replace(stored.weights, terms=terms)
-    stored = replace(stored, weights=held, models=models, files=files, is_automatic=False)
+    stored = replace(
+        stored, weights=held, models=models, files=files, is_automatic=False, domain=None
+    )
     rescorer = Rescorer(model, stored, boost=boost)
     vector = rescorer.engine.weights_for(Source(FirstPass.TOTAL))
     is_tuned = weights and not (rescorer.stored.is_automatic or held.keep_first_pass)

@@ -17,10 +17,11 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike, is_packed, open_binary
 from lmspn.ngram.arpa import ArpaFile
 from lmspn.ngram.scratch import scratch_folder
-from lmspn.text.sentences import UNKNOWN
+from lmspn.text.sentences import BEGIN, END, UNKNOWN
 
 _BINARY_MAGIC = b"mmap lm "
 _HAS_WORDS_AND_COUNT = struct.Struct("<100x?7xQ")  # see native/ngram/kenlm_binary.h
+_DOUBLED_END = re.compile(rb"\0</s>(?=\0).*\0</s>\0", re.DOTALL)
 _FOREIGN = {
     rb"\xd6\xfd\xb2\x7e": "an OpenFst graph such as G.fst. Give the ARPA file it was made from",
     rb"\0B<ConstArpaLm>": "Kaldi's G.carpa. Give the ARPA file it was made from",
@@ -56,7 +57,9 @@ def open_kenlm(path: PathLike, keep_content: bool) -> tuple[Any, bytes, mmap.mma
                 raise LmspnError(f"{path}: this is {advice}.")
         try:
             if head.startswith(_BINARY_MAGIC):
-                model, words = _load(plain), _binary_words(plain, path)
+                model, words = _load(plain), _binary_words(plain)
+                if _unigram(model, END) >= 0 or _DOUBLED_END.search(words):
+                    model = _WithOneEnd(model, words, path)
             else:
                 model, words = _load_arpa(plain, path, folder)
         except _RefusedError as error:
@@ -67,6 +70,42 @@ def open_kenlm(path: PathLike, keep_content: bool) -> tuple[Any, bytes, mmap.mma
     except UnicodeDecodeError:
         log.warning("%s: some words are not UTF-8, so they will match nothing. Convert it", path)
     return model, words, content
+
+
+def _unigram(model: Any, word: str) -> float:
+    """log10, as are all of KenLM's scores."""
+    return float(model.score(word, bos=False, eos=False))
+
+
+class _WithOneEnd:
+    """A binary of an ARPA file that was patched for pyctcdecode with a second </s>.
+
+    KenLM finds the false 1-gram, which makes ending anywhere nearly free. The true one has the
+    probability that the other words leave.
+    """
+
+    def __init__(self, model: Any, words: bytes, name: PathLike) -> None:
+        others = set(words.decode(errors="replace").split("\0")) - {"", BEGIN, END}
+        left = 1 - math.fsum(10 ** _unigram(model, word) for word in others)
+        if not (others and left > 0):
+            raise LmspnError(
+                f"{name}: the 1-gram </s> is false, as when it is listed twice, and that would "
+                "favour hypotheses that are cut off. Give the ARPA file, which is mended as it "
+                "is read."
+            )
+        self._model, self._shift = model, math.log10(left) - _unigram(model, END)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._model, name)
+
+    def __contains__(self, word: str) -> bool:
+        return word in self._model
+
+    def BaseScore(self, before: Any, word: str, after: Any) -> Any:
+        if word != END:
+            return self._model.BaseScore(before, word, after)
+        found = self._model.BaseFullScore(before, word, after)
+        return found.log_prob + self._shift if found.ngram_length == 1 else found.log_prob
 
 
 def _mapped(path: Path) -> mmap.mmap:
@@ -109,7 +148,7 @@ def _load_arpa(path: Path, name: PathLike, folder: Path) -> tuple[Any, bytes]:
     return _load(folder / "tidy"), words
 
 
-def _binary_words(path: Path, name: PathLike) -> bytes:
+def _binary_words(path: Path) -> bytes:
     """KenLM cannot list them, but they end the file, <unk> first."""
     with _mapped(path) as data:
         has_words, count = _HAS_WORDS_AND_COUNT.unpack_from(data)
@@ -118,12 +157,6 @@ def _binary_words(path: Path, name: PathLike) -> bytes:
             if (start := data.rfind(b"<unk>\0", 0, start)) < 0:
                 break
             found = (words := data[start:]).count(0)
-    if words.count(b"\0</s>\0") > 1 or b"\0</s>\0</s>\0" in words:
-        log.warning(
-            "%s: </s> is listed twice among the 1-grams, which may favour hypotheses that are cut "
-            "off. Give the ARPA file, which is mended as it is read",
-            name,
-        )
     return words if found >= count - 1 else b""  # <UNK> beside <unk> is counted but not listed
 
 

@@ -57,11 +57,10 @@ class Files:
 
     @property
     def names(self) -> list[str]:
-        """Each model's name and path."""
+        """Each model's name and its file's, for a report that may be passed on."""
         paths = {**named("spn", self.spn), **named("kn5", self.kn5), **self.extra_lm}
-        return [
-            f"{name}: {path}" for name, path in (paths | {"old_lm": self.old_lm}).items() if path
-        ]
+        paths |= {"old_lm": self.old_lm} if self.old_lm else {}
+        return [f"{name}: {Path(path).name}" for name, path in paths.items()]
 
     def overridden(self, flags: "Files") -> "Files":
         given = {name: value for name, value in vars(flags).items() if value}

@@ -4,6 +4,7 @@ import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,26 +12,30 @@ from lmspn.errors import LmspnError
 from lmspn.loading import with_spn_weight
 from lmspn.mixture import Mixture
 from rescoring.api.weights_file import WeightsFile
-from rescoring.data.weights import Weights
 from rescoring.features.feature import Feature
 from rescoring.features.model import ModelFeature
+from rescoring.tuning.domain import Domain
 
 # Mean distances between two models' scores of the probe, in nats a token.
 _SAME = 0.001  # devices and file formats round far less than this
 _RETRAINED = 0.4  # half of the text moves a model less than this, and another text more
 
-# Scored after the probe, since a small dev set may leave that empty.
-_STOCK = ("a b", "one of the")
+_PROBE_WORDS = 16
 
 Fingerprints = dict[str, list[float]]
 
 log = logging.getLogger(__name__)
 
 
+def probe_of(domain: Domain | None) -> list[str]:
+    """Texts that any model of the dev set's kind can score, and that give nothing of it away."""
+    words = domain.common_words()[:_PROBE_WORDS] if domain else ()
+    return [*words, *map(" ".join, pairwise(words)), "a b", "one of the"]
+
+
 def fingerprints(
     base: Mixture | None, given: Mapping[str, Feature], probe: Sequence[str]
 ) -> Fingerprints:
-    probe = [*probe, *_STOCK]
     found = ModelFeature(base).fingerprints(probe) if base else {}
     found |= {n: x for n, term in given.items() if (x := term.fingerprint(probe)) is not None}
     return {name: scores.round(3).tolist() for name, scores in found.items()}
@@ -45,7 +50,8 @@ def matched(
     """
     names = {name: name for name in base.models} if base else {}  # now, and in tuning
     if stored.probe is not None and not stored.weights.keep_first_pass:
-        found = fingerprints(base, given, stored.probe)
+        stored = replace(stored, probe=stored.probe or probe_of(stored.domain))
+        found = fingerprints(base, given, stored.probe or ())
         _check_present(stored, found)
         nearest = {
             name: min([name, *stored.shares], key=partial(_distance, stored, found[name]))
@@ -54,7 +60,7 @@ def matched(
         if sorted(nearest.values()) == sorted(names):
             names = nearest
         if not all(_stands(stored, name, names.get(name, name), found[name]) for name in found):
-            stored = _automatic(stored)
+            stored = stored.untuned()
     if base:
         shares = base.shares
         if stored.shares.keys() == shares.keys():
@@ -77,9 +83,7 @@ def _check_present(stored: WeightsFile, found: Fingerprints) -> None:
 def _distance(stored: WeightsFile, scores: list[float], tuned_name: str) -> float:
     if tuned_name not in stored.models:
         return np.inf
-    rows = list(
-        zip([*(stored.probe or ()), *_STOCK], scores, stored.models[tuned_name], strict=False)
-    )
+    rows = list(zip(stored.probe or (), scores, stored.models[tuned_name], strict=False))
     tokens = sum(len(text.split()) + 1 for text, _, _ in rows)
     return sum(abs(now - then) for _, now, then in rows) / tokens
 
@@ -98,9 +102,3 @@ def _stands(stored: WeightsFile, name: str, tuned_name: str, scores: list[float]
         name,
     )
     return False
-
-
-def _automatic(stored: WeightsFile) -> WeightsFile:
-    is_interpolated = stored.first_pass == "GRAPH" and not stored.needs_old_lm  # as it must be
-    weights = Weights(old_lm_weight=stored.weights.old_lm_weight if is_interpolated else None)
-    return WeightsFile(weights, is_automatic=True, needs_old_lm=stored.needs_old_lm)

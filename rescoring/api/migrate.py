@@ -3,15 +3,21 @@
 import hashlib
 from collections import Counter
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 from lmspn.errors import LmspnError
+from lmspn.text.language import rarity_for
+from lmspn.text.words import keys_of_all
 from rescoring.corrections.edits import in_context
-from rescoring.corrections.in_domain import lengths_of
 from rescoring.corrections.phrases import Phrases
 from rescoring.evaluation.references import References
+from rescoring.tuning.domain import Domain
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
+
+_STOCK = ["a b", "one of the"]  # what version 3 scored after its probe
+_UNCOMMON, _NARROW = 9.0, 0.25  # a rarity; the share of such words in a narrow dev set's probe
 
 Content = dict[str, Any]
 
@@ -23,6 +29,10 @@ def migrate(content: Content) -> Content:
     with suppress(AttributeError, KeyError, TypeError, ValueError):
         if version == 2:
             content = _from_version_2(content)
+        if version == 3 and content.get("probe") is not None:
+            content = content | {"probe": content["probe"] + _STOCK}
+        if version in (2, 3):
+            content = content | {"domain": (domain := _domain(content)) and domain.content()}
     return content | {"version": FORMAT_VERSION}
 
 
@@ -38,9 +48,6 @@ def _from_version_2(content: Content) -> Content:
     return content | {
         "corrections": {
             "share": corrections["share"],
-            "least_evidence": 2.0,
-            "has_scores": None,
-            "lengths": lengths_of(phrases.references),
             "ngrams": phrases.ngrams(even_private=True),
             "edits": edits
             | {"after": _by_parts(edits, "after"), "before": _by_parts(edits, "before")},
@@ -48,6 +55,25 @@ def _from_version_2(content: Content) -> Content:
             "letters": corrections["letters"],
         }
     }
+
+
+def _domain(content: Content) -> Domain | None:
+    """As far as the words in an older file tell it."""
+    if corrections := content.get("corrections"):
+        words: Counter[str] = Counter()
+        heard = {phrase: count for phrase, (count, _) in corrections["edits"]["alone"].items()}
+        for phrase, count in chain(heard.items(), corrections["ngrams"].items()):
+            if " " not in phrase:
+                words.update(dict.fromkeys(keys_of_all([phrase]), round(count)))
+        ends = corrections["ngrams"].get("</s>", 1)
+        words["\0"] = max(round(corrections["ngrams"][""] - ends - words.total()), 0)  # not stored
+        return Domain.of_counts(words, ends, corrections.get("has_scores"), words.keys() - {"\0"})
+    # A probe has the commonest phrases, which mark only a narrow kind of speech.
+    keys = keys_of_all(" ".join(content.get("probe") or ()).split())
+    rarity = rarity_for(keys)
+    if sum(rarity[key] > _UNCOMMON for key in set(keys)) <= _NARROW * len(set(keys)):
+        return None
+    return Domain.of_counts(Counter(keys * (300 // len(keys) + 1)), 25, None, keys)
 
 
 def _by_parts(edits: Content, side: str) -> Content:

@@ -109,10 +109,11 @@ class Rescorer:
         if settings.old_lm == "removed" and weights.old_lm_weight is None:
             weights = replace(weights, old_lm_weight=0.0)
         plugins: list[Plugin] = []
-        if corrector := stored.corrections:
-            plugins.append(corrector.beside(settings.model))
-            first_pass = self.settings_for(WeightsFile(Weights(keep_first_pass=True)))
-            settings = replace(settings, gate=(corrector.is_like, first_pass))
+        if stored.corrections:
+            plugins.append(stored.corrections.beside(settings.model))
+        if stored.domain:
+            fallback = self.settings_for(stored.untuned())
+            settings = replace(settings, gate=stored.domain, fallback=fallback)
         if self.glossaries:
             plugins.append(GlossaryPlugin(self.glossaries, stored.is_automatic))
         return replace(
@@ -127,9 +128,7 @@ class Rescorer:
         """Reorder one utterance's (text, total score) pairs, best first. Texts stay as given."""
         if not (pairs := list(hypotheses)):
             return []
-        result = cast(
-            RescoredList, Run(self.engine, is_reported=False).step([list_of("", pairs)])[0]
-        )
+        result = cast(RescoredList, Run(self.engine, is_reported=False).result(list_of("", pairs)))
         texts = [text for text, _ in pairs]
         texts += map(" ".join, result.input.hypotheses[len(texts) :])
         totals = result.totals.tolist()
@@ -137,19 +136,18 @@ class Rescorer:
 
     def rescore(self, utterances: Utterances) -> Iterator[Rescored]:
         """One result for each utterance, in order, reading a batch ahead."""
-        return self.results(self.run(), utterances)
+        return self._results(self.run(), utterances)
 
     def rescore_in_context(
         self, utterances: Utterances, recording_of: RecordingOf = recording_in_id
     ) -> Iterator[Rescored]:
         """As `rescore`, but the models read each chosen hypothesis of a run of utterances from
         one recording before they score the next, and the `recording` term is at hand."""
-        return self.results(self.run(recording_of), utterances)
+        return self._results(self.run(recording_of), utterances)
 
     def run(self, recording_of: RecordingOf | None = None) -> Run:
         by_default = recording_in_id if self.stored.in_context else None
         return Run(self.engine, recording_of or by_default)
 
-    def results(self, run: Run, utterances: Utterances) -> Iterator[Rescored]:
-        """With a summary in the log at their end."""
-        return Summary(self.engine, self.glossaries).of(run, utterances_of(utterances))
+    def _results(self, run: Run, utterances: Utterances) -> Iterator[Rescored]:
+        return Summary(self.engine, self.glossaries).of(run, run.results(utterances_of(utterances)))

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from rescoring.data.results import Rescored
-from rescoring.data.utterance import FirstPass, NBest, Source, Utterance
+from rescoring.data.utterance import FirstPass, NBest, Source
 from rescoring.engine.engine import Engine
 from rescoring.engine.run import Run
 from rescoring.glossary.entries import Glossaries
@@ -27,20 +27,20 @@ class Summary:
         self._engine, self._settings = engine, engine.settings
         self._sources: set[Source] = set()
         self._said: set[str] = set()
-        self._all = self._changed = self._weighed = self._unscored = self._alone = 0
+        self._all = self._changed = self._weighed = self._unscored = self._alone = self._unlike = 0
         self._fits = 0.0
         self._words: Counter[str] = Counter()  # changed, by the source of the change
         self._usage = Usage(glossaries) if glossaries and "boost" in engine.features else None
 
-    def of(self, run: Run, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
-        for result in run.results(utterances):
+    def of(self, run: Run, results: Iterable[Rescored]) -> Iterator[Rescored]:
+        for result in results:
             if log.isEnabledFor(logging.INFO):
                 self._add(result)
             yield result
         self._report_models(run)
         if self._usage:
             self._usage.report()
-        self._report_changes(run)
+        self._report_changes()
         if advice := self._advice():
             log.info("%s", advice)
 
@@ -50,6 +50,7 @@ class Summary:
         if self._usage:
             self._usage.add(result)
         self._all += 1
+        self._unlike += not result.input.pooled.is_like_dev_set
         self._changed += result.best() != result.first_pass()
         for change in result.changes():
             self._words[change.source] += max(len(change.before.split()), len(change.after.split()))
@@ -82,7 +83,7 @@ class Summary:
                     "the term %s counts for nothing until it is tuned or has a --weight", name
                 )
 
-    def _report_changes(self, run: Run) -> None:
+    def _report_changes(self) -> None:
         is_vote = any(source.first_pass is FirstPass.VOTES for source in self._sources)
         if self._settings.weights.keep_first_pass and not is_vote:
             log.info("tuning found nothing to beat the first pass, so the weights keep its choices")
@@ -90,21 +91,21 @@ class Summary:
         if self._words:
             counts = (f"{source} {count:,}" for source, count in self._words.most_common())
             line += f" (words, by source: {', '.join(counts)})"
-        if self._weighed:
+        if self._weighed > self._all / 2:
             fit = self._fits / self._weighed
             verdict = next(word for least, word in _VERDICTS if fit >= least)
             line = f"automatic weights: the models fit this speech {verdict} ({fit:.2f}); {line}"
         is_only_a_vote = is_vote and not (self._weighed or self._usage)
         log.log(logging.DEBUG if is_only_a_vote else logging.INFO, "%s", line)
-        if run.turned_away:
-            counts_ = f"{run.turned_away:,} of {self._all:,}"
+        if self._unlike:
             log.info(
-                "%s utterances are not clearly like the dev set, and keep their first pass", counts_
+                "%s utterances are unlike the dev set, and have automatic weights",
+                f"{self._unlike:,} of {self._all:,}",
             )
 
     def _advice(self) -> str | None:
         most = self._all / 2
-        if not self._weighed:
+        if self._weighed <= most:
             return None
         if self._alone > most and not self._usage:
             return (

@@ -12,7 +12,7 @@ from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.loading import with_spn_weight
 from lmspn.mixture import Mixture, best_shares
-from rescoring.api.fingerprints import fingerprints
+from rescoring.api.fingerprints import fingerprints, probe_of
 from rescoring.api.rescorer import Rescorer
 from rescoring.api.weights_file import WeightsFile
 from rescoring.corrections.fit import learn_corrections
@@ -20,6 +20,7 @@ from rescoring.data.recordings import RecordingOf
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import FirstPass
 from rescoring.data.weights import Weights, WeightVector
+from rescoring.engine.settings import Settings
 from rescoring.evaluation.references import References
 from rescoring.features.feature import Scope
 from rescoring.features.sentences import Remembered
@@ -27,10 +28,8 @@ from rescoring.formats.inputs import Utterances, utterances_of
 from rescoring.rover.combination import vote
 from rescoring.rover.fit import learn_combination
 from rescoring.tuning.dev_set import DevSet, fingerprint
+from rescoring.tuning.domain import Domain
 from rescoring.tuning.search import Outcome, search
-
-# With corrections, a gain on the first pass must be this many times as sure.
-_STRICTNESS, _STRICTNESS_IF_FEW, _FEW = 2.0, 3.0, 200
 
 log = logging.getLogger(__name__)
 
@@ -57,9 +56,7 @@ def tune(
     stored = WeightsFile.of(weights)
     if combine:
         given = cast(Sequence[Utterances], utterances)
-        systems = [
-            list(system) if isinstance(system, Iterator) else system for system in given
-        ]  # read twice
+        systems = [list(x) if isinstance(x, Iterator) else x for x in given]  # read twice
         stored = replace(stored, combination=learn_combination(systems, texts))
         utterances = vote(systems, stored.combination)
     heard = list(texts.matched(utterances_of(cast(Utterances, utterances))))
@@ -76,21 +73,13 @@ def tune_rescorer(
             "--corrections needs lists. Write the lattices' best paths as lists first, with "
             "lmspn-rescore --output-format nbest."
         )
-    stored, settings = rescorer.stored, rescorer.engine.settings
-    settings = rescorer.settings_for(WeightsFile(settings.weights))
+    stored = rescorer.stored
     if rescorer.engine.replaces_graph_cost(dev.source):
         log.info("no --old-lm to subtract, so old_lm_weight is the graph cost's share")
+    settings = _for_tuning(dev, rescorer, tune_spn_weight)
     spn_weight, base = stored.spn_weight, settings.model
-    base = base and Mixture(base.models, _shares(dev, base, spn_weight, tune_spn_weight))
     if base and tune_spn_weight:
         spn_weight = round(sum(w for name, w in base.shares.items() if name.startswith("spn")), 6)
-    features = {
-        name: Remembered(f) if f.is_model and f.scope is Scope.SENTENCE else f
-        for name, f in settings.user_features.items()
-    }
-    settings = replace(
-        settings, model=base, user_features=features, scores_all=True, keeps_lattices=True
-    )
 
     def score(weights: Weights) -> Iterator[Rescored]:
         return dev.rescore(replace(settings, weights=weights), dev.utterances)
@@ -101,21 +90,48 @@ def tune_rescorer(
     corrector = None
     if corrections and dev.folds:
         corrector, outcome = learn_corrections(dev, settings, outcome)
-    helps = _judge(dev, outcome, corrections)
-    # A glossary that was tried is named, so that keeping the first pass holds for it too.
-    kept = Weights(keep_first_pass=True, terms={"boost": 0.0} if rescorer.glossaries else {})
-    return WeightsFile(
-        outcome.weights if helps else kept,
+    elif corrections:
+        log.warning("too few utterances to learn corrections from")
+    tuned = WeightsFile(
+        outcome.weights,
         spn_weight=spn_weight,
-        needs_old_lm=helps and settings.old_lm is not None,
         tuned_on=fingerprint(dev.references),
         first_pass=dev.source.first_pass.name,
-        probe=dev.probe(),
-        models=fingerprints(base, features, dev.probe()),
         shares=base.shares if base and len(base.models) > 1 else {},
-        corrections=corrector if helps else None,
-        in_context=helps and dev.in_context and dev.names_own_recordings,
         combination=stored.combination,
+    )
+    if not _judge(dev, outcome):
+        # A glossary that was tried is named, so that keeping the first pass holds for it too.
+        terms = {"boost": 0.0} if rescorer.glossaries else {}
+        return replace(tuned, weights=Weights(keep_first_pass=True, terms=terms))
+    if corrector:
+        log.warning(
+            "the weights hold phrases of the references. Share them only as you would those"
+        )
+    domain = Domain.of_dev_set(dev.known, corrector.words if corrector else ())
+    return replace(
+        tuned,
+        needs_old_lm=settings.old_lm is not None,
+        probe=[],
+        models=fingerprints(base, settings.user_features, probe_of(domain)),
+        domain=domain,
+        corrections=corrector,
+        in_context=dev.in_context and dev.names_own_recordings,
+    )
+
+
+def _for_tuning(dev: DevSet, rescorer: Rescorer, tune_spn_weight: bool) -> Settings:
+    settings = rescorer.settings_for(WeightsFile(rescorer.engine.settings.weights))
+    if model := settings.model:
+        model = Mixture(
+            model.models, _shares(dev, model, rescorer.stored.spn_weight, tune_spn_weight)
+        )
+    features = {
+        name: Remembered(f) if f.is_model and f.scope is Scope.SENTENCE else f
+        for name, f in settings.user_features.items()
+    }
+    return replace(
+        settings, model=model, user_features=features, scores_all=True, keeps_lattices=True
     )
 
 
@@ -132,19 +148,17 @@ def _shares(
     return shares
 
 
-def _judge(dev: DevSet, outcome: Outcome, is_strict: bool) -> bool:
+def _judge(dev: DevSet, outcome: Outcome) -> bool:
     """Says what tuning found, and whether that beats the first pass."""
     tally, selection = outcome.tally, outcome.selection
     first_pass = tally.first_pass.sum
     helps = tally.rescored.sum.total < first_pass.total
     if dev.folds is None:
         log.warning("too few utterances to cross-validate, so no built-in term gets a weight")
-        helps &= not is_strict
     else:
         errors = outcome.trial.errors
         gains = np.array([e.total for e in tally.first_pass.utterances]) - errors
-        strictness = _STRICTNESS_IF_FEW if len(gains) < _FEW else _STRICTNESS
-        helps &= dev.folds.is_sure(gains, strictness if is_strict else 1.0)
+        helps &= dev.folds.is_sure(gains)
         for name, other in selection.without.items():
             change = 100 * (errors - other.errors).sum() / max(first_pass.words, 1)
             log.info("term %s: %+.2f %s out of fold", name, change, dev.references.rate_name)

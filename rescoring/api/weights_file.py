@@ -14,6 +14,7 @@ from rescoring.corrections.corrector import Corrector
 from rescoring.data.utterance import FirstPass
 from rescoring.data.weights import FLAG_WEIGHTS, MAX_WEIGHT, Weights, check_weight
 from rescoring.rover.combination import Combination
+from rescoring.tuning.domain import Domain
 
 _FORMAT = "lmspn weights"
 # Beside those of Weights. These are stored as they are, and each has a test of its value.
@@ -28,6 +29,8 @@ _PLAIN_KEYS: dict[str, Callable[[Any], object]] = {
     "in_context": lambda x: isinstance(x, bool),
 }
 
+_SECTIONS = {"domain": Domain.of, "corrections": Corrector.of, "combination": Combination.of}
+
 
 @dataclass(frozen=True)
 class WeightsFile:
@@ -37,12 +40,14 @@ class WeightsFile:
     needs_old_lm: bool = False  # tuned with the old LM subtracted, and wrong without that
     tuned_on: str | None = None  # a fingerprint of the dev set
     first_pass: str | None = None  # the kind of score in the input: a FirstPass's name
-    probe: list[str] | None = None  # phrases that many references have
-    models: dict[str, list[float]] = field(default_factory=dict)  # each one's scores of those
+    probe: list[str] | None = None  # texts for the models to score, if not those of `domain`
+    models: dict[str, list[float]] = field(default_factory=dict)  # each one's scores of the probe
     shares: dict[str, float] = field(default_factory=dict)  # of the mixture's models
     corrections: Corrector | None = None
     in_context: bool = False  # tuned with context carried, and recordings told by the input
     combination: Combination | None = None
+    domain: Domain | None = None  # of the dev set; other speech gets `untuned` weights
+    flags: Weights = field(default_factory=Weights)  # that override the file's; not stored
     files: Files = field(default_factory=Files)
 
     def content(self, folder: Path = Path()) -> dict[str, Any]:
@@ -52,6 +57,7 @@ class WeightsFile:
             "version": FORMAT_VERSION,
             **asdict(self.weights),
             **{key: getattr(self, key) for key in _PLAIN_KEYS},
+            "domain": self.domain and self.domain.content(),
             "corrections": self.corrections and self.corrections.content(),
             "combination": self.combination and asdict(self.combination),
             "files": self.files.content(folder),
@@ -67,10 +73,20 @@ class WeightsFile:
         return replace(
             self,
             weights=self.weights.updated(weights.given()),
+            flags=weights,
             is_automatic=self.is_automatic and weights.lm_scale is None,
             spn_weight=self.spn_weight if spn_weight is None else spn_weight,
             files=self.files.overridden(files),
         )
+
+    def untuned(self) -> "WeightsFile":
+        """For where the tuned weights may do harm: automatic ones, under any flags."""
+        flags, learnt = self.flags.given(), self.corrections.names if self.corrections else ()
+        weights = Weights().updated({n: w for n, w in flags.items() if n not in learnt})
+        if self.first_pass == "GRAPH" and not self.needs_old_lm:  # it can only be interpolated
+            weights = replace(weights, old_lm_weight=self.weights.old_lm_weight)
+        is_automatic = weights.lm_scale is None
+        return WeightsFile(weights, is_automatic, needs_old_lm=self.needs_old_lm)
 
     @classmethod
     def of(cls, weights: "AnyWeights") -> "WeightsFile":
@@ -98,7 +114,7 @@ class WeightsFile:
         rest = migrate(dict(content))
         weights = Weights(**{f.name: rest.pop(f.name) for f in fields(Weights) if f.name in rest})
         plain = {key: rest.pop(key) for key in _PLAIN_KEYS if key in rest}
-        if unknown := rest.keys() - {"format", "version", "corrections", "combination", "files"}:
+        if unknown := rest.keys() - {"format", "version", "files", *_SECTIONS}:
             raise LmspnError(
                 f"unknown key {min(unknown)!r}. The weights are {', '.join(FLAG_WEIGHTS)}, "
                 "spn_weight, and others under `terms`."
@@ -108,13 +124,8 @@ class WeightsFile:
         for key, value in plain.items():
             if not _PLAIN_KEYS[key](value):
                 raise LmspnError(f"`{key}` is damaged. Run lmspn-tune again.")
-        return cls(
-            weights,
-            **plain,
-            corrections=Corrector.of(rest["corrections"]) if rest.get("corrections") else None,
-            combination=Combination.of(rest["combination"]) if rest.get("combination") else None,
-            files=Files.parse(rest.get("files", {}), folder),
-        )
+        plain |= {key: parse(rest[key]) for key, parse in _SECTIONS.items() if rest.get(key)}
+        return cls(weights, **plain, files=Files.parse(rest.get("files", {}), folder))
 
     def check_old_lm(self, old_lm: object, has_model: bool) -> None:
         if self.weights.keep_first_pass:

@@ -1,10 +1,9 @@
 import logging
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import groupby
 from typing import Any
 
 import click
@@ -13,9 +12,11 @@ from tqdm import tqdm
 from lmspn.cli.common import INPUT, Command, Section
 from lmspn.files import write_atomically
 from rescoring.api.migrate import old_fingerprint
+from rescoring.api.summary import Summary
 from rescoring.cli.options import INPUTS, WEIGHTS, Job, job_options
 from rescoring.data.recordings import passage_of, recording_for_context
 from rescoring.data.utterance import Utterance
+from rescoring.engine.pooling import IsWanted
 from rescoring.evaluation.tally import Tally
 from rescoring.formats import outputs
 from rescoring.report.page import Report
@@ -65,7 +66,7 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int,
 def main(**options: Any) -> None:
     """Find better transcripts in what a speech recogniser wrote. An INPUT is a file, a folder or -.
 
-    With no --weights and no --lm-scale, each utterance shows how far to trust the models. With
+    With no --weights and no --lm-scale, the speech itself shows how far to trust the models. With
     either, hypotheses rank by acoustic + lm_scale * (lm - word_penalty * n_words).
     """
     job = Job(**options)
@@ -90,9 +91,8 @@ def main(**options: Any) -> None:
         in_context = job.carry_context or stored.in_context
         unit = partial(recording_for_context, job.recording_of) if in_context else passage_of
         utterances = job.started(out.checked(job.read(stored.combination)))
-        utterances = _shard(utterances, job.shard, unit)
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale
-            stored = replace(stored, is_automatic=False)
+            stored = replace(stored, is_automatic=False, domain=None)
         rescorer = job.rescorer(
             stored,
             shows_all_terms=out.format == "jsonl",
@@ -110,7 +110,10 @@ def main(**options: Any) -> None:
             else None
         )
         is_silent = not log.isEnabledFor(logging.INFO) or None  # None: but on a terminal
-        results = rescorer.results(run, utterances)
+        results = run.results(
+            utterances, job.recording_of if job.segments else None, _in_shard(job.shard, unit)
+        )
+        results = Summary(rescorer.engine, rescorer.glossaries).of(run, results)
         for result in tqdm(results, unit=" utterances", disable=is_silent, leave=False, delay=2):
             id = tally.add(result, outputs.chosen_words(result, job.mbr)) if tally else None
             if page:
@@ -123,10 +126,14 @@ def main(**options: Any) -> None:
             report_file.write(page.html(run.coverage.by_model.values()).encode())
 
 
-def _shard(
-    utterances: Iterable[Utterance], shard: tuple[int, int], key: Callable[[Utterance], str]
-) -> Iterator[Utterance]:
-    index, count = shard
-    for number, (_, group) in enumerate(groupby(utterances, key)):
-        if number % count == index:
-            yield from group
+def _in_shard(shard: tuple[int, int], unit_of: Callable[[Utterance], str]) -> IsWanted:
+    """To be asked of each utterance in turn."""
+    (index, count), number, last = shard, -1, None
+
+    def is_wanted(utterance: Utterance) -> bool:
+        nonlocal number, last
+        if (unit := unit_of(utterance)) != last:
+            number, last = number + 1, unit
+        return number % count == index
+
+    return is_wanted

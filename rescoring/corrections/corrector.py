@@ -1,5 +1,6 @@
 """What tuning learns from a dev set's references, and the offers that come of it."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -12,11 +13,11 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture
-from lmspn.text.rarity import UNLISTED
-from lmspn.text.words import Words, fold, plain
+from lmspn.text.language import rarity_for
+from lmspn.text.rarity import UNLISTED, Rarity
+from lmspn.text.words import Words, fold, keys_of_all, plain
 from rescoring.corrections.edits import Edits, Example, certainty, padded
 from rescoring.corrections.features import FEATURES, SOURCES
-from rescoring.corrections.in_domain import InDomainScorer, lengths_of
 from rescoring.corrections.lexicon import Letters, Lexicon
 from rescoring.corrections.phrases import Ngrams, Phrases, kneser_ney, ngram_model
 from rescoring.data.truecasing import Case, Truecaser, case_of
@@ -46,12 +47,9 @@ _Respellings = Mapping[str, Sequence[_Respelling]]
 @dataclass(frozen=True)
 class Corrector(Plugin):
     ngrams: Ngrams  # of the references, plain
-    lengths: tuple[float, float]  # see `lengths_of`
     edits: Edits
     letters: Letters
     share: float = 0.5  # of the n-grams' model, in the mixture
-    least_evidence: float = 0.0  # that an utterance is like the dev set
-    has_scores: bool | None = None  # whether the dev lists had; None if that is not known
     lexicon: Lexicon | None = field(default=None, compare=False)  # not stored
 
     sources = MappingProxyType(SOURCES)
@@ -63,16 +61,13 @@ class Corrector(Plugin):
         phrases = Phrases(references)
         edits = Edits.count(examples, phrases)
         letters = Letters.count(examples, lexicon.is_rare, phrases)
-        learnt = cls(phrases.ngrams(), lengths_of(phrases.references), edits, letters)
+        learnt = cls(phrases.ngrams(), edits, letters)
         names = (p for p in edits.disputed if _COMMON < learnt._rarity(p) <= _SURELY_A_WORD)
         return replace(learnt, edits=replace(edits, disputed=frozenset(names)))
 
     def content(self) -> dict[str, Any]:
         return {
             "share": self.share,
-            "least_evidence": self.least_evidence,
-            "has_scores": self.has_scores,
-            "lengths": list(self.lengths),
             "ngrams": self.ngrams,
             "edits": {name: getattr(self.edits, name) for name in _TABLES},
             "disputed": sorted(self.edits.disputed),
@@ -83,7 +78,6 @@ class Corrector(Plugin):
     def of(cls, content: Any) -> "Corrector":
         try:
             kneser_ney(ngrams := _counts(content["ngrams"]))
-            mean, spread = content["lengths"]
             alone, after, before = (
                 {
                     key: (_number(n), _counts(targets))
@@ -93,12 +87,9 @@ class Corrector(Plugin):
             )
             return cls(
                 ngrams,
-                (_number(mean), _number(spread, 0.01)),
                 Edits(alone, after, before, frozenset(content["disputed"])),
                 Letters(_counts(content["letters"])),
                 min(_number(content["share"]), 1.0),
-                _number(content["least_evidence"], -1e12),
-                {True: True, False: False, None: None}[content["has_scores"]],
             )
         except (AttributeError, KeyError, TypeError, ValueError):
             raise LmspnError(
@@ -129,27 +120,25 @@ class Corrector(Plugin):
         shares = {name: (1 - self.share) * share for name, share in base.shares.items()}
         return Mixture(base.models | {"dev_lm": self.model}, shares | {"dev_lm": self.share})
 
+    @property
+    def names(self) -> list[str]:
+        """Of all its features."""
+        return [*FEATURES, *chain.from_iterable(SOURCES.values())]
+
+    @property
+    def words(self) -> set[str]:
+        """Those that it stores, folded."""
+        return set(keys_of_all(p for p in chain(self.ngrams, self.edits.alone) if " " not in p))
+
     @cached_property
-    def _likeness(self) -> InDomainScorer:
-        heard = ((phrase, count) for phrase, (count, _) in self.edits.alone.items())
-        counts = {word: n for word, n in chain(heard, self.ngrams.items()) if " " not in word}
-        return InDomainScorer(counts, self.ngrams[""], self.lengths)
+    def _language(self) -> Rarity:
+        counts = Counter({word: round(n) for word, n in self.ngrams.items() if " " not in word})
+        return rarity_for(keys_of_all(counts.elements()))
 
     def _rarity(self, word: str) -> float:
         """Only a list of the language's words vouches for one."""
-        rarity = self._likeness.rarity
-        return rarity[fold(word)] if rarity.language and word[:1].isalpha() else UNLISTED
-
-    def evidence(self, nbest: NBest) -> float:
-        return self._likeness.evidence(nbest.hypotheses[0])
-
-    def is_like(self, nbest: Utterance) -> bool:
-        """Whether the weights that were tuned with these corrections suit an utterance."""
-        assert isinstance(nbest, NBest)
-        # Weights for a recogniser's scores mean nothing for ranks, and the other way round.
-        if {self.has_scores, is_scored(nbest)} == {True, False}:
-            return False
-        return self.evidence(nbest) >= self.least_evidence
+        is_listed = self._language.language and word[:1].isalpha()
+        return self._language[fold(word)] if is_listed else UNLISTED
 
     def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
         lists = [lattice.nbest for lattice in lattices]
@@ -198,13 +187,6 @@ class Corrector(Plugin):
         return [offers[recording] for recording in recordings or [0] * len(lists)]
 
 
-def is_scored(nbest: NBest) -> bool | None:
-    """None for a list whose scores are all alike, which could be of either kind."""
-    return (
-        nbest.has_scores if nbest.first_pass_scores.min() < nbest.first_pass_scores.max() else None
-    )
-
-
 def _offers(
     lattice: ListLattice, edits: Edits, respellings: _Respellings
 ) -> Iterator[tuple[Link, Words, str, tuple[float, ...]]]:
@@ -222,8 +204,8 @@ def _offers(
                 yield span, target, "spelling", (1.0, odds, distance, share, known)
 
 
-def _number(value: Any, least: float = 0.0) -> float:
-    if not least <= float(value) < 1e12:
+def _number(value: Any) -> float:
+    if not 0 <= float(value) < 1e12:
         raise ValueError
     return float(value)
 

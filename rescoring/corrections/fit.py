@@ -10,11 +10,11 @@ import numpy as np
 
 from lmspn.mixture import Mixture, best_shares
 from lmspn.text.words import plain
-from rescoring.corrections.corrector import Corrector, is_scored
-from rescoring.corrections.edit_penalty import confined, priced
+from rescoring.corrections.corrector import Corrector
+from rescoring.corrections.edit_penalty import priced
 from rescoring.corrections.edits import Edits, examples_of
 from rescoring.corrections.features import CHANGED
-from rescoring.corrections.lexicon import Letters, Lexicon
+from rescoring.corrections.lexicon import Lexicon
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import NBest
 from rescoring.data.weights import Weights
@@ -32,14 +32,20 @@ _FIRST_WEIGHTS = {
     "correction_letter_odds": 1.5,
 }
 _SHARES = (0.01, 0.95)
+# Corrections have many ways to fit a dev set, so their gain must be this many times as sure.
+_STRICTNESS, _STRICTNESS_IF_FEW, _FEW = 2.0, 3.0, 200
 
 log = logging.getLogger(__name__)
 
 
 def learn_corrections(
     dev: DevSet, settings: Settings, plain_outcome: Outcome
-) -> tuple[Corrector, Outcome]:
-    """Where corrections do not beat `plain_outcome`, they only keep its weights to like speech."""
+) -> tuple[Corrector | None, Outcome]:
+    """Where corrections do not surely beat `plain_outcome`, that stands.
+
+    They are learnt again for each fold, from the others, so that their weights are fitted on
+    speech that they have not seen.
+    """
     assert dev.folds
     lists, texts = cast(list[NBest], dev.known), [plain(text) for text in dev.texts]
     examples = [examples_of(x.hypotheses, text) for x, text in zip(lists, texts, strict=True)]
@@ -76,27 +82,17 @@ def learn_corrections(
     start = plain_outcome.weights.updated(_FIRST_WEIGHTS | fixed.given())
     unpriced = fixed.updated({CHANGED: 0.0} | fixed.given())
     outcome = search(dev, with_corrector(correctors[0], unpriced), score, start, fits=2)
+    gains = plain_outcome.trial.errors - outcome.trial.errors
+    if not dev.folds.is_sure(gains, _STRICTNESS_IF_FEW if len(gains) < _FEW else _STRICTNESS):
+        log.warning("corrections do not surely help out of fold, so they are left out")
+        return None, plain_outcome
+    log.info("without corrections, cross-validated  %s", plain_outcome.cross_validated)
+    # A weight of just 0 would switch off a source that was found to help.
+    idle = [name for name in outcome.selection.without if outcome.weights.terms.get(name) == 0]
+    outcome = replace(outcome, weights=outcome.weights.updated(dict.fromkeys(idle, 1e-6)))
+    if CHANGED not in fixed.given():
+        outcome = priced(outcome, dev.folds)
     corrector = replace(learnt(np.ones(len(lists), bool)), share=share)
-    if dev.folds.is_sure(plain_outcome.trial.errors - outcome.trial.errors):
-        log.info("without corrections, cross-validated  %s", plain_outcome.cross_validated)
-        # A weight of just 0 would switch off a source that was found to help.
-        idle = [name for name in outcome.selection.without if outcome.weights.terms.get(name) == 0]
-        outcome = replace(outcome, weights=outcome.weights.updated(dict.fromkeys(idle, 1e-6)))
-        if CHANGED not in fixed.given():
-            outcome = priced(outcome, dev.folds)
-    else:
-        log.warning("corrections do not help out of fold, so they are left out")
-        outcome, corrector = plain_outcome, replace(corrector, share=0.0, letters=Letters({}))
     if not outcome.weights.terms.get("correction_edits"):
         corrector = replace(corrector, edits=Edits())
-        correctors = [replace(of_fold, edits=Edits()) for of_fold in correctors]
-
-    evidence = [correctors[fold].evidence(x) for fold, x in zip(dev.folds.fold, lists, strict=True)]
-    least, outcome = confined(outcome, dev.folds, np.array(evidence))
-    log.info(
-        "the weights act only on speech that is clearly like the dev set; %.0f%% of it is",
-        100 * np.mean(np.array(evidence) >= least),
-    )
-    scored = set(map(is_scored, lists)) - {None}
-    has_scores = scored.pop() if len(scored) == 1 else None
-    return replace(corrector, least_evidence=least, has_scores=has_scores), outcome
+    return corrector, outcome

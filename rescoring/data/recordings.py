@@ -43,6 +43,13 @@ def recording_for_context(given: RecordingOf, utterance: Utterance) -> str:
     return given(utterance.id)
 
 
+def known_recording(given: RecordingOf | None, utterance: Utterance) -> str | None:
+    """None if it is not known. A list that is named as its own recording is just a data set's."""
+    name = recording_for_context(given, utterance) if given else utterance.place.recording
+    is_whole = utterance.source.is_transcript and utterance.place.recording
+    return name if name != utterance.id or is_whole else None
+
+
 def passage_of(utterance: Utterance) -> str:
     """The text that it is part of: a transcript's segments are one, and others stand alone."""
     return recording_of(utterance) if utterance.source.is_transcript else utterance.id

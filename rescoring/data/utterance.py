@@ -86,6 +86,13 @@ class TimedWord(NamedTuple):
     confidence: float | None = None
 
 
+class Pooled(NamedTuple):
+    """What the speech around an utterance shows."""
+
+    is_like_dev_set: bool = True
+    fit_evidence: Floats | None = None  # of the other utterances, for automatic weights
+
+
 @dataclass(frozen=True)
 class NBest:
     id: str
@@ -98,6 +105,7 @@ class NBest:
     place: Place = field(default=Place(), kw_only=True)
     timed: Sequence[TimedWord] = field(default=(), kw_only=True)  # the first hypothesis's words
     markup: object = field(default=None, kw_only=True)  # what a writer needs to keep a cue's looks
+    pooled: Pooled = field(default=Pooled(), kw_only=True)
 
     @classmethod
     def of(
@@ -116,6 +124,10 @@ class NBest:
 
     def first_pass(self) -> list[str]:
         return self.hypotheses[0]
+
+    def first_list(self) -> "NBest":
+        """The first pass, as a list of one."""
+        return NBest(self.id, self.source, self.hypotheses[:1], self.acoustic[:1], self.lm[:1])
 
     @property
     def has_scores(self) -> bool:
@@ -172,6 +184,7 @@ class Lattice:
     has_path: bool = True  # if not, one wordless arc stands in for the lattice
     place: Place = field(default=Place(), kw_only=True)
     votes: Votes | None = field(default=None, kw_only=True)
+    pooled: Pooled = field(default=Pooled(), kw_only=True)
 
     @classmethod
     def of(
@@ -251,7 +264,7 @@ class Lattice:
         """The first pass, as a list of one."""
         path = self.first_path
         row = self.first_pass(), self.acoustic[path].sum(), self.lm[path].sum()
-        return NBest.of(self.id, self.source, [row])
+        return replace(NBest.of(self.id, self.source, [row]), pooled=self.pooled)
 
     def spans(self, arcs: Ints) -> tuple[Floats, Floats]:
         """When each of some arcs begins and ends; 0 if that is not known."""

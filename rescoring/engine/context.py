@@ -1,6 +1,5 @@
 """Scores the utterances of recordings in their context, many recordings side by side."""
 
-import logging
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from itertools import groupby
@@ -23,8 +22,6 @@ _BATCH = 400_000
 # Scores utterances, given each one's readers if models carry history.
 Step = Callable[[Sequence[Utterance], Sequence[Readers]], list[Rescored]]
 
-log = logging.getLogger(__name__)
-
 
 class Context:
     def __init__(self, engine: Engine, recording_of: RecordingOf) -> None:
@@ -32,11 +29,7 @@ class Context:
         self._fresh = {carrier: carrier.model for carrier in engine.features.carriers}
         self._readers: dict[int, Readers] = {}
         self._features = engine.features.needed([engine.given_vector], Scope.RECORDING)
-        if not (self._fresh or self._features or engine.settings.plugins):
-            log.warning(
-                "--carry-context changes nothing without a recurrent SPN or a weight for the "
-                "recording term"
-            )
+        self.is_idle = not (self._fresh or self._features or engine.settings.plugins)
 
     def batches(
         self, utterances: Iterable[Utterance]

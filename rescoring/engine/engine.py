@@ -37,8 +37,8 @@ class Engine:
     @cached_property
     def fallback(self) -> "Engine":
         """For the speech that the gate turns away."""
-        assert self.settings.gate
-        return Engine(self.settings.gate[1])
+        assert self.settings.fallback
+        return Engine(self.settings.fallback)
 
     @cached_property
     def bounded(self) -> dict[str, Feature | None]:
@@ -75,6 +75,11 @@ class Engine:
         for name in sharing:  # they make up for what is taken out of the old LM
             defaults[name] = -weights["old_lm"] / len(sharing)
         return weights.updated({n: w for n, w in defaults.items() if n not in self.given})
+
+    @property
+    def weighs_models(self) -> bool:
+        """Automatically, by their fit to the speech."""
+        return self.settings.is_automatic and bool(self.features.models)
 
     @property
     def reads_words(self) -> bool:

@@ -50,7 +50,7 @@ def score_lattices(
 
 def _weights(engine: Engine, lattices: Sequence[Lattice], readers: Readers) -> list[WeightVector]:
     """Automatic weights are needed before the search, so the first pass's path gives them."""
-    if not (engine.settings.is_automatic and engine.features.models):
+    if not engine.weighs_models:
         return [engine.weights_for(lattice.source) for lattice in lattices]
     batch = Batch([lattice.first_list() for lattice in lattices], [readers] * len(lattices))
     return [result.weights for result in score_lists(engine, batch, scopes=())]

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import cast
 
+from lmspn.arrays import Floats
 from rescoring.data.results import RescoredList, Widened
 from rescoring.data.scores import Scores
-from rescoring.engine.automatic import automatic_weights
+from rescoring.data.utterance import Utterance
+from rescoring.engine.automatic import automatic_weights, fit_evidence
 from rescoring.engine.engine import Engine
 from rescoring.features.feature import Batch, Scope
 from rescoring.features.words import is_word, length_of
@@ -26,13 +28,13 @@ def score_lists(
         scopes, is_automatic = [scope for scope in scopes if scope is not Scope.LIST], False
     else:
         vectors = [engine.weights_for(nbest.source) for nbest in lists]
-        is_automatic = engine.settings.is_automatic and bool(features.models)
+        is_automatic = engine.weighs_models
     needed = features.needed(vectors, *scopes)
     if is_automatic:
         needed |= features.for_fit
-        is_spaced = "".join(batch.labels).isascii()
-        lengths = words if is_spaced else batch.sums(batch.at_positions(length_of))
     scores |= {name: feature.of_lists(batch) for name, feature in needed.items()}
+    if is_automatic:
+        evidence = fit_evidence(engine, scores, _lengths(batch, words))
 
     tokens = batch.tokens.get(features.mixture) if features.mixture else None
     tokens_by_list = tokens.split(batch.counts) if tokens else [None] * len(lists)
@@ -41,7 +43,19 @@ def score_lists(
         rows = slice(end, end + len(nbest.hypotheses))
         list_scores, end = scores.take(rows) if len(lists) > 1 else scores, rows.stop
         if is_automatic:
-            weights = automatic_weights(engine, nbest, list_scores, lengths[rows])
+            weights = automatic_weights(engine, nbest, evidence[rows])
         keeps = engine.keeps_first_pass(nbest.source)
         results.append(RescoredList(nbest, list_scores, weights, keeps, list_tokens))
     return results
+
+
+def first_pass_evidence(engine: Engine, utterances: Sequence[Utterance]) -> Floats:
+    """Of the models' fit, a row for each utterance."""
+    batch = Batch([utterance.first_list() for utterance in utterances])
+    scores = Scores({name: f.of_lists(batch) for name, f in engine.features.for_fit.items()})
+    return fit_evidence(engine, scores, batch.sums(batch.at_positions(length_of)))
+
+
+def _lengths(batch: Batch, words: Floats) -> Floats:
+    is_spaced = "".join(batch.labels).isascii()
+    return words if is_spaced else batch.sums(batch.at_positions(length_of))

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import cached_property
 from itertools import compress, groupby
-from operator import not_
 from typing import cast
 
 from lmspn.errors import LmspnError
@@ -18,6 +18,7 @@ from rescoring.engine.coverage import CoverageCheck
 from rescoring.engine.engine import Engine
 from rescoring.engine.lattices import score_lattices
 from rescoring.engine.lists import score_lists
+from rescoring.engine.pooling import IsWanted, Judge, with_pooled
 from rescoring.engine.widening import widen
 from rescoring.features.feature import Batch, Readers, Scope
 from rescoring.search.mbr import timed_words
@@ -33,9 +34,8 @@ class Run:
     def __init__(
         self, engine: Engine, recording_of: RecordingOf | None = None, is_reported: bool = True
     ) -> None:
-        self._engine, self._notes = engine, Notes()
+        self._engine, self._recording_of, self._notes = engine, recording_of, Notes()
         self.coverage = CoverageCheck(engine, self._notes, is_reported)
-        self.turned_away = 0  # utterances, by the gate
         self._context = Context(engine, recording_of) if recording_of else None
         for name, weight in engine.settings.weights.terms.items():
             feature = engine.features.get(name)
@@ -45,29 +45,52 @@ class Run:
                     f"--carry-context (in Python, call rescore_in_context), or --weight {name}=0."
                 )
 
-    def results(self, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
+    def results(
+        self,
+        utterances: Iterable[Utterance],
+        segments: RecordingOf | None = None,
+        is_wanted: IsWanted = lambda _: True,
+    ) -> Iterator[Rescored]:
+        """`segments` tells the recordings, where no context is carried."""
+        pooled = with_pooled(self._engine, utterances, self._recording_of or segments, is_wanted)
         if self._context:
-            for batch, recordings in self._context.batches(utterances):
-                yield from self.step(batch, recordings)
+            if self._context.is_idle and not self._engine.weighs_models:
+                self._notes.warn(
+                    "it changes little without a recurrent SPN or a weight for the recording term",
+                    "--carry-context",
+                )
+            for batch, recordings in self._context.batches(pooled):
+                yield from self._step(batch, recordings)
             return
-        for in_threads, alike in groupby(batches(utterances, self._limit), self._suits_threads):
-            for results in map_ahead(self.step, alike) if in_threads else map(self.step, alike):
+        for in_threads, alike in groupby(batches(pooled, self._limit), self._suits_threads):
+            for results in map_ahead(self._step, alike) if in_threads else map(self._step, alike):
                 yield from results
 
-    def step(
+    def result(self, utterance: Utterance) -> Rescored:
+        """Of one that is judged by itself alone."""
+        pool = Judge(self._engine)([utterance]) if self._engine.settings.gate else [utterance]
+        return self._step(pool)[0]
+
+    def _step(
         self, utterances: list[Utterance], recordings: list[int] | None = None
     ) -> Sequence[Rescored]:
         for utterance in utterances:
             self._engine.check(utterance)
-        if not (gate := self._engine.settings.gate):
+        passes = [utterance.pooled.is_like_dev_set for utterance in utterances]
+        if all(passes) or not self._engine.settings.gate:
             return self._rescored(utterances, recordings)
-        passes = list(map(gate[0], utterances))
-        passed = list(compress(utterances, passes))
-        others = list(compress(utterances, map(not_, passes)))
-        tuned = iter(self._rescored(passed, recordings and list(compress(recordings, passes))))
-        untuned = iter(Run(self._engine.fallback).step(others) if others else ())
-        self.turned_away += len(others)
-        return [next(tuned if has_passed else untuned) for has_passed in passes]
+        results = {}
+        for side, run in ((True, self), (False, self._fallback)):
+            is_on_side = [has_passed is side for has_passed in passes]
+            numbers = recordings and list(compress(recordings, is_on_side))
+            results[side] = iter(run._rescored(list(compress(utterances, is_on_side)), numbers))
+        return [next(results[has_passed]) for has_passed in passes]
+
+    @cached_property
+    def _fallback(self) -> "Run":
+        run = Run(self._engine.fallback, self._recording_of)
+        run._notes, run.coverage = self._notes, self.coverage
+        return run
 
     def _suits_threads(self, batch: list[Utterance]) -> bool:
         """Not for a pipe, which waits for each answer, nor beside a user's own code."""
@@ -131,6 +154,6 @@ class Run:
         source = Source(FirstPass.TOTAL, is_transcript=True)
         text = NBest.of(lattice.id, source, [(result.best(), 0.0, 0.0)])
         timed = () if lattice.times is None else timed_words(result, False)
-        text = replace(text, place=lattice.place, timed=timed)
+        text = replace(text, place=lattice.place, timed=timed, pooled=lattice.pooled)
         [mended] = self._lists(Batch(widen(self._engine, [text], None)))
         return replace(mended, lattice=result) if mended.changes() else result

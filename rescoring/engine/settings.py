@@ -1,10 +1,12 @@
 """What the engine is asked to do, and how a plugin joins in."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
+from typing import Protocol
 
+from lmspn.arrays import Bools, Floats
 from lmspn.mixture import Mixture
 from rescoring.data.utterance import FirstPass, Utterance
 from rescoring.data.weights import Weights
@@ -35,6 +37,16 @@ class Plugin(ABC):
         return None
 
 
+class Gate(Protocol):
+    """Tells whether tuned weights suit some speech."""
+
+    def evidence(self, utterance: Utterance) -> Floats:
+        """Numbers that add up over utterances."""
+
+    def passes(self, utterances: Sequence[Utterance], evidence: Floats, pooled: Floats) -> Bools:
+        """`evidence` has a row for each utterance, and `pooled` is of them and all around them."""
+
+
 @dataclass(frozen=True)
 class Settings:
     model: Mixture | None = None
@@ -48,6 +60,6 @@ class Settings:
     scores_all: bool = False  # even the features of weight 0
     best_paths: int = 100  # of a lattice, for the features that cannot score arcs
     tuned_on: FirstPass | None = None
-    # Whether the weights suit an utterance, and the settings for those that they do not suit.
-    gate: "tuple[Callable[[Utterance], bool], Settings] | None" = None
+    gate: Gate | None = None
+    fallback: "Settings | None" = None  # for the speech that the gate turns away
     keeps_lattices: bool = False  # even those that stand for one transcript, as tuning needs

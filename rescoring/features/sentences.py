@@ -11,7 +11,6 @@ from lmspn.text.language import rarity_for
 from lmspn.text.words import keys_of, keys_of_all
 from rescoring.data.utterance import NBest
 from rescoring.features.feature import Batch, Feature
-from rescoring.features.words import WORD_BONUS
 
 TextScorer = Callable[[list[str]], Sequence[float] | Floats]
 
@@ -48,7 +47,7 @@ class _EverydayFrequency(Feature):
             rarity = rarity_for(keys_of_all(nbest.first_pass()))
             for words in nbest.hypotheses:
                 phrases = filter(None, map(keys_of, words))
-                scores.append(-sum(rarity.of_phrase(x) + WORD_BONUS * len(x) for x in phrases))
+                scores.append(-sum(map(rarity.of_phrase, phrases)))
         return np.array(scores, float)
 
 

@@ -12,10 +12,7 @@ from rescoring.data.results import RescoredLattice
 from rescoring.features.feature import Batch, Feature, Scope
 from rescoring.features.spelling import Speller
 
-# In a baseline, in nats. They keep a model from favouring short texts and unknown words.
-WORD_BONUS = 0.5
-_UNKNOWN_LETTER = 0.5
-
+_UNKNOWN_LETTER = 0.5  # nats, in a baseline, so that a model does not favour unknown words
 _REMEMBERED = 1 << 18  # labels
 
 
@@ -68,7 +65,6 @@ def baseline(frequency: WordFeature, speller: Speller) -> WordFeature:
         table = known  # another thread may replace `known`
         if new := list(filterfalse(table.__contains__, labels)):
             values = frequency.of_labels(new) + _UNKNOWN_LETTER * letters.of_labels(new)
-            values -= WORD_BONUS * np.array(list(map(length_of, new)))
             table.update(zip(new, values.tolist(), strict=True))
         return np.fromiter(map(table.__getitem__, labels), float, len(labels))
 

@@ -243,6 +243,7 @@ class ListLattice:
             place=nbest.place,
             timed=nbest.timed,
             markup=nbest.markup,
+            pooled=nbest.pooled,
             scores=scores,
             weights=self.weights,
             listed=len(nbest.hypotheses),

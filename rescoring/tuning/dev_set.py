@@ -1,10 +1,9 @@
 """The utterances that tuning sees, with their references and folds."""
 
 import hashlib
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import compress, pairwise
+from itertools import compress
 from typing import cast
 
 import numpy as np
@@ -12,7 +11,6 @@ import numpy as np
 from lmspn.arrays import Bools, Floats
 from lmspn.errors import LmspnError
 from lmspn.mixture import Mixture
-from lmspn.text.words import plain
 from rescoring.data.recordings import RecordingOf, recording_for_context, recording_in_id
 from rescoring.data.results import Rescored, RescoredList
 from rescoring.data.utterance import FirstPass, NBest, Source, Utterance
@@ -21,9 +19,6 @@ from rescoring.engine.run import Run
 from rescoring.engine.settings import Settings
 from rescoring.evaluation.references import References
 from rescoring.tuning.validation import Folds
-
-_PROBES = 40
-_PROBE_SHARED_BY = 3  # distinct references
 
 
 def fingerprint(references: References) -> str:
@@ -58,18 +53,6 @@ class DevSet:
     @property
     def names_own_recordings(self) -> bool:
         return self._recording_of is recording_in_id
-
-    def probe(self) -> list[str]:
-        """The commonest pairs of words, or words, which give no reference away."""
-        texts = dict.fromkeys(map(plain, self.texts))
-        pairs = Counter(pair for text in texts for pair in dict.fromkeys(pairwise(text)))
-        words = Counter((word,) for text in texts for word in dict.fromkeys(text))
-        shared = [
-            " ".join(phrase)
-            for phrase, count in (*pairs.most_common(_PROBES), *words.most_common(_PROBES))
-            if count >= _PROBE_SHARED_BY and phrase not in texts
-        ]
-        return sorted(shared[:_PROBES])
 
     def rescore(self, settings: Settings, utterances: Iterable[Utterance]) -> Iterator[Rescored]:
         recording_of = self._recording_of if self.in_context else None

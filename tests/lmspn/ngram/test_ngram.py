@@ -263,3 +263,15 @@ def test_model_of_any_small_text_is_quiet_and_sums_to_one(said, order, caplog, c
         assert np.exp(scores).sum() == pytest.approx(1, abs=1e-5)
     assert not caplog.records
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_binary_with_a_doubled_end_scores_as_its_mended_arpa_file():
+    """KenLM's build_binary made it."""
+    binary, arpa = (lmspn.load(kn5=ARPA / f"doubled_end.{suffix}") for suffix in ("bin", "arpa"))
+    texts = ["the", "", "the ship sailed home today", "a crew came home", "ship zz"]
+    for text in texts:
+        assert binary.score(text) == pytest.approx(arpa.score(text), abs=1e-5)
+    sentences = [text.split() for text in texts]  # by the scorer, which lattices use
+    assert score_sentences(binary, sentences) == pytest.approx(
+        score_sentences(arpa, sentences), abs=1e-5
+    )

@@ -32,5 +32,5 @@ def test_files_of_one_name_in_different_folders_stay_apart():
     assert (measured.errors, measured.sum.deletions) == (2, 2)
     assert Names({"1": "one"}).paired(["ann/1.wav", "bob/1.wav"]) == {}
     assert Names({"ann/1.wav": "a", "bob/1.wav": "b"}).get("1") is None
-    with pytest.raises(LmspnError, match="both ann.* and bob.* match"):
+    with pytest.raises(LmspnError, match=r"both ann.* and bob.* match"):
         rescoring.wer({"1": "a"}, {"ann/1.wav": "a", "bob/1.wav": "b"})
