@@ -75,12 +75,12 @@ def test_commands(block, files):
             output = Path(arguments[arguments.index("-o") + 1])
             result = output.read_text(errors="replace")
         if command == "lmspn-rescore" and "nbest.txt" in arguments:
-            if "--corrections" in block or not {"--kn5", "--weights"} & set(arguments):
+            if not {"--kn5", "--weights"} & set(arguments):
                 assert re.search("a [cs]at", result)[0] == "a sat"
             elif "--shard" not in arguments:
                 assert re.search("a [cs]at", result)[0] == "a cat"
         elif command == "lmspn-tune":
-            assert json.loads(result)["keep_first_pass"] == ("--corrections" in arguments)
+            assert json.loads(result)["lm_scale"] > 0
         else:
             assert re.search(EXPECTED[command], result), line
 

@@ -54,21 +54,23 @@ rescore() {
 
 cross() {
   for set in "${sets[@]}"; do
-    lmspn-rescore "$(part "$set" test)" "${models[@]}" --weights "$exp/$1/corrected.json" \
-      --output-format text -o "$exp/$set/by_$1.txt"
+    for system in reranked corrected; do
+      lmspn-rescore "$(part "$set" test)" "${models[@]}" --weights "$exp/$1/$system.json" \
+        --output-format text -o "$exp/$set/${system}_by_$1.txt"
+    done
   done
 }
 
-# cross_row SET: for each set's weights, the change in WER and the correct transcripts changed.
+# cross_row SET SYSTEM: for each set's weights, the change in WER and the correct transcripts changed.
 cross_row() {
-  "$python" - "$(part "$1" test)" "$exp/$1" "${sets[@]}" <<'PYTHON'
+  "$python" - "$(part "$1" test)" "$exp/$1" "$2" "${sets[@]}" <<'PYTHON'
 import sys
 from rescoring import wer
 
-test, folder, *sets = sys.argv[1:]
+test, folder, system, *sets = sys.argv[1:]
 first = wer(test, f"{folder}/first.txt")
 for name in sets:
-    after = wer(test, f"{folder}/by_{name}.txt")
+    after = wer(test, f"{folder}/{system}_by_{name}.txt")
     changed = [new.total > 0 for old, new in zip(first.utterances, after.utterances) if not old.total]
     print(f" {after.rate - first.rate:+.2f}, {sum(changed) / max(len(changed), 1):.1%} |", end="")
 PYTHON
@@ -87,10 +89,12 @@ table() {
   done
   printf '\n%s\n%s\n' "Much of the corrections' gain is the references' spelling conventions" \
     '("sixpm" to "six p m"), as it is for the published systems.'
-  printf '\n%s\n\n' "The change in WER, and the share of correct transcripts that were changed:"
-  echo "| Test set |$(printf ' %s weights |' "${sets[@]}")"
-  echo "|---|$(printf -- '---|%.0s' "${sets[@]}")"
-  for set in "${sets[@]}"; do echo "| $set |$(cross_row "$set")"; done
+  for system in reranked corrected; do
+    printf '\n%s\n\n' "The change in WER when $system, and the share of correct transcripts changed:"
+    echo "| Test set |$(printf ' %s weights |' "${sets[@]}")"
+    echo "|---|$(printf -- '---|%.0s' "${sets[@]}")"
+    for set in "${sets[@]}"; do echo "| $set |$(cross_row "$set" "$system")"; done
+  done
 }
 
 if [[ -z $kn5 ]]; then run_stage 0 estimate; fi

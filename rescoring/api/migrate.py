@@ -17,6 +17,7 @@ from rescoring.tuning.domain import Domain
 FORMAT_VERSION = 4
 
 _STOCK = ["a b", "one of the"]  # what version 3 scored after its probe
+_USUAL_LENGTH = 12  # words
 _UNCOMMON, _NARROW = 9.0, 0.25  # a rarity; the share of such words in a narrow dev set's probe
 
 Content = dict[str, Any]
@@ -73,7 +74,7 @@ def _domain(content: Content) -> Domain | None:
     rarity = rarity_for(keys)
     if sum(rarity[key] > _UNCOMMON for key in set(keys)) <= _NARROW * len(set(keys)):
         return None
-    return Domain.of_counts(Counter(keys * (300 // len(keys) + 1)), 25, None, keys)
+    return Domain.of_counts(Counter(keys), len(keys) / _USUAL_LENGTH, None, keys)
 
 
 def _by_parts(edits: Content, side: str) -> Content:

@@ -125,9 +125,12 @@ class NBest:
     def first_pass(self) -> list[str]:
         return self.hypotheses[0]
 
-    def first_list(self) -> "NBest":
-        """The first pass, as a list of one."""
-        return NBest(self.id, self.source, self.hypotheses[:1], self.acoustic[:1], self.lm[:1])
+    def leading(self, count: int) -> "NBest":
+        """Its first hypotheses."""
+        rows = slice(count)
+        return NBest(
+            self.id, self.source, self.hypotheses[rows], self.acoustic[rows], self.lm[rows]
+        )
 
     @property
     def has_scores(self) -> bool:

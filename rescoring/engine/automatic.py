@@ -4,7 +4,6 @@ A recogniser has already charged for each word's frequency, and a model from els
 more than that. So a model adds only its gain over its baseline, as far as that gain is large here.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,14 +19,18 @@ _PRIOR_WORDS = 15.0  # imagined ones that gain 1 nat, so that a short utterance 
 _PRIOR_WORDS_OF_LEAD = 5.0  # for the old LM's lead over the new, in nats a word
 _USUAL_GAIN = 1.0  # of a word; it would favour insertions, where scores are indifferent to length
 
+# The columns of evidence. The last three have one for each model.
+_WORDS, _OLD_LM = 0, 1
+_SCORES, GAINS, _UNKNOWN = (slice(first, None, 3) for first in (2, 3, 4))
+
 
 class Rule(NamedTuple):
     """A model's fit is its gain in nats a word. `recipes/defaults/automatic.py` chooses these."""
 
-    trust: float = 0.3  # in the gain, at a fit of 1
+    trust: float = 0.375  # in the gain, at a fit of 1
     pooled_words: float = 100.0  # at most, that the other utterances count for
     best_fit: float = 1.5
-    most_unknown: float = 0.2  # of the words, at which a model counts for nothing
+    most_unknown: float = 0.12  # of the words, at which a model counts for nothing
 
     def fit(self, words: float, gain: float, unknown: float) -> float:
         fit = (gain + _PRIOR_WORDS) / (words + _PRIOR_WORDS)
@@ -52,11 +55,9 @@ def automatic_weights(
 ) -> WeightVector:
     """`evidence` is of the recogniser's own hypotheses."""
     kind, default = nbest.source.first_pass, engine.weights_for(nbest.source)
-    words, old_lm, *by_model = _pooled(nbest, evidence, rule.pooled_words).tolist()
-    models, scores = engine.features.models, by_model[::3]
-    fits = dict(
-        zip(models, map(partial(rule.fit, words), by_model[1::3], by_model[2::3]), strict=True)
-    )
+    pooled, models = _pooled(nbest, evidence, rule.pooled_words).tolist(), engine.features.models
+    words, by_model = pooled[_WORDS], zip(models, pooled[GAINS], pooled[_UNKNOWN], strict=True)
+    fits = {name: rule.fit(words, gain, unknown) for name, gain, unknown in by_model}
 
     # With no LM score, raw acoustic ones need a whole model, and any is better than none.
     lacks_lm = kind is not FirstPass.GRAPH and not np.count_nonzero(nbest.lm)
@@ -65,8 +66,10 @@ def automatic_weights(
     elif lacks_lm or "old_lm_weight" in engine.given:
         weights = {"head_start": 0.0}  # nothing is left to choose
     else:
-        new_lm = sum(default[name] * score for name, score in zip(models, scores, strict=True))
-        lead = (old_lm - new_lm) / (words + _PRIOR_WORDS_OF_LEAD)
+        new_lm = sum(
+            default[name] * score for name, score in zip(models, pooled[_SCORES], strict=True)
+        )
+        lead = (pooled[_OLD_LM] - new_lm) / (words + _PRIOR_WORDS_OF_LEAD)
         replaced = (1 - min(max(lead, 0.0), 1.0)) ** 2
         weights = {name: replaced * default[name] for name in (*models, "old_lm")}
     return default.updated(weights, fit=max(fits.values()))
@@ -76,10 +79,14 @@ def _pooled(nbest: NBest, evidence: Floats, most_words: float) -> Floats:
     """What the list's posterior expects, with that of the other utterances."""
     posterior = np.exp(nbest.first_pass_scores - max(nbest.first_pass_scores.tolist()))
     expected: Floats = posterior @ evidence / sum(posterior.tolist())
-    expected[4::3] = evidence[:, 4::3].min(0)  # words that all the hypotheses lack
-    if (others := nbest.pooled.fit_evidence) is not None:
-        expected += others * (most_words / max(others[0], most_words))
-    return expected
+    expected[_UNKNOWN] = evidence[:, _UNKNOWN].min(0)  # words that all the hypotheses lack
+    if (others := nbest.pooled.fit_evidence) is None:
+        return expected
+    pooled: Floats = expected + others * (most_words / max(others[_WORDS], most_words))
+    # Speech that a model knows does not make up for an utterance of words that it lacks.
+    growth = (pooled[_WORDS] + _PRIOR_WORDS) / (expected[_WORDS] + _PRIOR_WORDS)
+    pooled[_UNKNOWN] = np.maximum(pooled[_UNKNOWN], growth * expected[_UNKNOWN])
+    return pooled
 
 
 def _added(engine: Engine, nbest: NBest, fits: dict[str, float], rule: Rule) -> dict[str, float]:

@@ -3,16 +3,19 @@
 from collections.abc import Sequence
 from typing import cast
 
+import numpy as np
+
 from lmspn.arrays import Floats
 from rescoring.data.results import RescoredList, Widened
 from rescoring.data.scores import Scores
-from rescoring.data.utterance import Utterance
-from rescoring.engine.automatic import automatic_weights, fit_evidence
+from rescoring.data.utterance import NBest, Utterance
+from rescoring.engine.automatic import GAINS, automatic_weights, fit_evidence
 from rescoring.engine.engine import Engine
 from rescoring.features.feature import Batch, Scope
 from rescoring.features.words import is_word, length_of
 
 _OF_ONE_LIST = (Scope.ARC, Scope.SENTENCE, Scope.LIST)
+_LEADING = 3  # hypotheses
 
 
 def score_lists(
@@ -49,11 +52,19 @@ def score_lists(
     return results
 
 
-def first_pass_evidence(engine: Engine, utterances: Sequence[Utterance]) -> Floats:
-    """Of the models' fit, a row for each utterance."""
-    batch = Batch([utterance.first_list() for utterance in utterances])
+def evidence_of_fit(engine: Engine, utterances: Sequence[Utterance]) -> Floats:
+    """A row for each utterance, from the leading hypothesis that suits it and the models best.
+
+    The first pass's errors would hide how well a narrow model fits.
+    """
+    lists = [u.leading(_LEADING) if isinstance(u, NBest) else u.first_list() for u in utterances]
+    batch = Batch(lists)
     scores = Scores({name: f.of_lists(batch) for name, f in engine.features.for_fit.items()})
-    return fit_evidence(engine, scores, batch.sums(batch.at_positions(length_of)))
+    evidence = fit_evidence(engine, scores, batch.sums(batch.at_positions(length_of)))
+    by_list = zip(lists, np.split(evidence, np.cumsum(batch.counts)[:-1]), strict=True)
+    return np.array(
+        [rows[(x.first_pass_scores + rows[:, GAINS].max(1)).argmax()] for x, rows in by_list]
+    )
 
 
 def _lengths(batch: Batch, words: Floats) -> Floats:

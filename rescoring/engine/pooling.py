@@ -14,13 +14,13 @@ from lmspn.arrays import Floats
 from rescoring.data.recordings import RecordingOf, known_recording
 from rescoring.data.utterance import Pooled, Utterance
 from rescoring.engine.engine import Engine
-from rescoring.engine.lists import first_pass_evidence
+from rescoring.engine.lists import evidence_of_fit
 
 # A longer run is cut into pools of one to two times this many words, which are held in memory.
 _POOL_WORDS = 10_000
 _ARCS_A_WORD = 200  # so that large lattices fill a pool sooner
 _MEMORY = 2500  # words of a pipe, over which their evidence fades to a third
-_SAMPLE = 200  # utterances of a pool, that the models score for their fit
+_SAMPLE = 100  # utterances of a pool, that the models score for their fit
 
 IsWanted = Callable[[Utterance], bool]
 
@@ -82,7 +82,7 @@ class Judge:
         others: list[Floats | None] = [None] * len(pool)
         if engine.weighs_models and (len(pool) > 1 or pool[0].source.is_live):
             step = len(pool) // _SAMPLE + 1
-            evidence = first_pass_evidence(engine, pool[::step])
+            evidence = evidence_of_fit(engine, pool[::step])
             total = self._total("fit", evidence, pool)
             others = [total] * len(pool)
             others[::step] = total - evidence

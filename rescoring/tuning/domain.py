@@ -25,16 +25,17 @@ _BANDS = 7  # half decades of frequency, from 1 in 1,000 down
 _UNLISTED, _NUMBER, _END = range(COMMON_WORDS + _BANDS, COMMON_WORDS + _BANDS + 3)
 _CLASSES = _END + 1
 _EVERYDAY_SHARES = {_UNLISTED: 0.025, _NUMBER: 0.02, _END: 0.07}
-_PRIOR_WORDS = 300  # imagined ones of everyday language, beside the dev set's
+_PRIOR_WORDS = 100  # imagined ones of everyday language, beside the dev set's
 _BLOCK = 700  # words, as of a short recording
 _TELLING_WORDS = 100
+_MOST_NATS = 5.0  # that one of those is worth, as other speech may have it too
 
 
 class Limits(NamedTuple):
     """`recipes/defaults/gate.py` chooses these."""
 
     doubt: float = 1.0  # nats against the dev set, that are forgiven
-    most_support: float = 10.0  # nats, that an utterance can have from those around it
+    most_support: float = 10.0  # nats, for or against, from the utterances around one
     divergence: float = 0.04  # in nats a word, between parts of one uniform corpus
     spreads: float = 4.0  # times the divergence among the dev set's own parts, beyond that
 
@@ -138,11 +139,9 @@ class Domain:
         raise LmspnError("`domain` is damaged. Run lmspn-tune again.")
 
     def common_words(self) -> Words:
-        """Those of its language, by how often the dev set has them."""
-        words = list(_language(self.language).classes)[:COMMON_WORDS]
-        return tuple(
-            word for _, word in sorted(zip(self.counts, words, strict=False), reverse=True)
-        )
+        """Those of its language that the dev set has, by how often."""
+        pairs = zip(self.counts[:COMMON_WORDS], _language(self.language).classes, strict=False)
+        return tuple(word for count, word in sorted(pairs, reverse=True) if count)
 
     def evidence(self, utterance: Utterance) -> Floats:
         """The count of each class, and last the nats for the dev set. Both add up."""
@@ -158,9 +157,9 @@ class Domain:
         return self.admits(evidence, pooled) & np.array(is_alike)
 
     def admits(self, evidence: Floats, pooled: Floats) -> Bools:
-        """By the words alone. One that is plainly foreign gets no help from its neighbours."""
+        """By the words alone. Its neighbours decide only where an utterance is in doubt."""
         limits, nats = self.limits, evidence[:, -1]
-        support = np.minimum(pooled[-1] - nats, limits.most_support)
+        support = np.clip(pooled[-1] - nats, -limits.most_support, limits.most_support)
         most = np.inf if self.spread is None else limits.divergence + limits.spreads * self.spread
         return (nats + support > -limits.doubt) & (self._divergence(pooled[:-1]) < most)
 
@@ -192,8 +191,8 @@ class Domain:
         }
 
     def _nats_of_word(self, word: str, count: float) -> float:
-        rarity = min(rarity_in(self.language)[word], 14.0)
-        return float(np.log(count / (sum(self.counts) + _PRIOR_WORDS)) + rarity)
+        rarity = rarity_in(self.language)[word]
+        return min(float(np.log(count / (sum(self.counts) + _PRIOR_WORDS))) + rarity, _MOST_NATS)
 
     def _divergence(self, counts: Floats) -> Floats:
         """The KL divergence from the dev set, less what chance gives samples of their sizes."""

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-import lmspn
 import rescoring
 from rescoring.corrections.corrector import Corrector
 from rescoring.corrections.edits import Edits, examples_of
@@ -41,6 +40,7 @@ def test_a_habitual_error_is_put_right_and_traced(spn, kn5, spns):
     dev = dev_set(lambda _: ("sixpm", "six p m"))
     said = run("tune", *dev, *models, "--corrections", "-o", "w.json").stderr
     assert re.search(r"^cross-validated +%WER 0\.", said, re.MULTILINE)
+    assert "hold phrases of the references" in said
     test = write(
         "test.txt", 'x -1 The cat sat, "Sixpm."\ny -1 A DOG RAN SIXPM\nz -1 The dog ran.\n'
     )
@@ -83,31 +83,17 @@ def test_errors_that_teach_nothing_leave_the_lists_alone(count, kn5):
     assert best("dev.txt", "--kn5", kn5, "--weights", "w.json") == best("dev.txt")
 
 
-def test_other_speech_keeps_its_first_pass_whatever_its_neighbours(kn5):
+def test_plainly_other_speech_is_not_corrected_whatever_its_neighbours(kn5):
     run("tune", *dev_set(lambda _: ("sixpm", "six p m")), "--kn5", kn5, "--corrections", "-o", "w")
     other = "well i think that you and i should talk about it before sixpm if you can"
-    lines = [f"x -1 {other}\nx -1.1 the cat sat\n", "y -1 the cat sat sixpm\n"]
+    lines = [f"x -1 {other}\nx -19 the cat sat\n", "y -1 the cat sat sixpm\n"]
     expected = {"x": other, "y": "the cat sat six p m"}
     job = ["--kn5", kn5, "--weights", "w"]
     assert best(write("both", "".join(lines)), *job) == expected
     assert best(write("x", lines[0]), *job) | best(write("y", lines[1]), *job) == expected
-    assert (
-        "1 of 2 utterances are not clearly like the dev set" in run("rescore", "both", *job).stderr
-    )
+    assert "1 of 2 utterances are unlike the dev set" in run("rescore", "both", *job).stderr
     unscored = write("ranks", "y 0 the cat sat sixpm\ny -1 the cat sixpm\n")
     assert best(unscored, *job) == {"y": "the cat sat sixpm"}
-
-
-def test_weights_that_need_no_corrections_keep_to_like_speech_too(toy):
-    texts = {f"u{n}": " ".join(f"{n:07b}").replace("0", "a b").replace("1", "a") for n in range(80)}
-    lists = {id: [(f"b {text}", -1), (text, -1.2)] for id, text in texts.items()}
-    model = lmspn.load(kn5=toy)
-    weights = rescoring.tune(model, lists, texts, corrections=True)
-    assert weights["corrections"]["share"] == 0
-    rank = rescoring.Rescorer(model, weights, allow_oov=True).rank
-    assert rank(lists["u5"])[0].text == texts["u5"]
-    other = "it is the end of the day and the end of the week"
-    assert rank([(f"b {other}", -1), (other, -1.2)])[0].text == f"b {other}"
 
 
 def test_a_real_name_is_changed_only_where_the_list_is_in_doubt():
@@ -138,7 +124,7 @@ def widened(pairs, edits=None, recombine=True):
         nbest, Scores(acoustic=nbest.acoustic, first_lm=nbest.lm), ranking, SOURCES
     )
     if edits:
-        Corrector({}, (1, 1), edits, Letters({})).propose([lattice], None)
+        Corrector({}, edits, Letters({})).propose([lattice], None)
     result = lattice.lattice()
     return lattice.widened(result.paths(result.totals, 10_000))
 

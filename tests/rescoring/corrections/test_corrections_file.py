@@ -7,13 +7,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import rescoring
 from lmspn.errors import LmspnError
 from rescoring.api.weights_file import WeightsFile
 from rescoring.corrections.corrector import Corrector
 from rescoring.corrections.edits import examples_of
-from rescoring.corrections.in_domain import InDomainScorer, lengths_of
 from rescoring.corrections.lexicon import Lexicon
-from rescoring.formats.inputs import list_of
 from tests.helpers import WORDS
 
 
@@ -75,26 +74,15 @@ def test_version_2_keeps_every_word_and_edit_and_knows_other_speech():
     references = [f"show me the fare to {city}" for city in ("boston", "denver", "tulsa")]
     edits["after"] = {"one-way fair": [1.0, {"fare": 1.0}], "way fair": [2.0, {"fare": 1.0}]}
     stored = {"share": 0.3, "references": references, "edits": edits, "letters": {}}
-    corrector = WeightsFile.of({"version": 2, "corrections": stored}).corrections
+    opened = WeightsFile.of({"version": 2, "corrections": stored})
+    corrector = opened.corrections
     assert corrector.edits.after == {"way fair": (3.0, {"fare": 2.0})}
     assert corrector.model.knows("tulsa")
     assert corrector.edits.offers("the", "fair", "to")[0][1] == ("fare",)
-    assert corrector.is_like(list_of("", "show me the fair to tulsa"))
-    assert not corrector.is_like(list_of("", "that is not fair and you know that it is not"))
-
-
-@pytest.mark.parametrize(
-    ("usual", "numbers", "other"),
-    [
-        ("the shares of the company rose by", "nineteen hundred forty six", "my aunt was born in"),
-        ("die aktien der firma stiegen um", "neunzehn sechsundvierzig", "meine tante kam erst"),
-    ],
-)
-def test_numbers_alone_do_not_make_speech_like_a_dev_set(usual, numbers, other):
-    words = f"{usual} {numbers}".split()
-    likeness = InDomainScorer(dict.fromkeys(words, 200), 200 * len(words), lengths_of([words]))
-    assert likeness.evidence(words) > 6
-    assert likeness.evidence(f"{other} {numbers} {numbers}".split()) < 0
+    texts = {"like": "show me the fair to tulsa", "unlike": "she said that he would not " * 9}
+    for name, text in texts.items():
+        [result] = rescoring.Rescorer(None, opened).rescore({"u": text})
+        assert result.input.pooled.is_like_dev_set == (name == "like")
 
 
 @pytest.mark.parametrize(
@@ -103,9 +91,6 @@ def test_numbers_alone_do_not_make_speech_like_a_dev_set(usual, numbers, other):
         {"ngrams": {}},
         {"ngrams": {"": 9}},
         {"ngrams": {"": 9, "a b": 2}},
-        {"lengths": [1, 0]},
-        {"has_scores": "yes"},
-        {"least_evidence": None},
         {"edits": {}},
         {"disputed": 1},
     ],

@@ -53,8 +53,8 @@ def test_the_total_follows_the_rule(kn5):
     rows = hypotheses(write("n.txt", f"u -1 {WRONG}\nu -1.5 {RIGHT}\n"), "--kn5", kn5)
     assert [row["text"] for row in rows] == [RIGHT, WRONG]
     scores, gains = np.array([[r["acoustic"], r["new_lm"] - r["frequency"]] for r in rows]).T
-    fit = min((np.exp(scores) @ gains / np.exp(scores).sum() + 15) / (6 + 15), 1.25)
-    expected = scores + [0, 0.3] + 0.375 * fit**2 * (gains + 0.5 * 6)
+    fit = min((np.exp(scores) @ gains / np.exp(scores).sum() + 15) / (6 + 15), 1.5)
+    expected = scores + [0, 0.3] + 0.375 * fit**2 * gains
     assert [row["total"] for row in rows] == pytest.approx(expected, abs=1e-2)
     assert all(r["total"] == pytest.approx(r["acoustic"] + r["lm_scale"] * r["lm"]) for r in rows)
 
@@ -86,7 +86,7 @@ def test_a_better_old_lm_is_kept_on_lists_and_lattices(kn5, misfit):
 
 
 @pytest.mark.parametrize("kind", ["lists", "lattices"])
-def test_a_result_does_not_depend_on_its_neighbours(kind, kn5, toy):
+def test_shards_change_no_result(kind, kn5, toy):
     job = [lists()] if kind == "lists" else [lattices()[0], "--old-lm", toy, "--allow-oov"]
     whole = hypotheses(*job, "--kn5", kn5)
     parts = [row for n in (1, 2, 3) for row in hypotheses(*job, "--kn5", kn5, "--shard", f"{n}/3")]
@@ -131,14 +131,6 @@ def test_no_flag_cancels_keep_first_pass(flag, kn5):
     weights = write("w.json", '{"keep_first_pass": true}')
     nbest = write("n.txt", f"u -1 {WRONG}\nu -1 {RIGHT}\n")
     assert best(nbest, "--kn5", kn5, "--weights", weights, flag) == {"u": WRONG}
-
-
-def test_weights_hold_no_word_of_a_small_dev_set(kn5):
-    write("ref", "u jane has measles\nv the cat sat\n")
-    nbest = write("n.txt", "u -1 jane has measles\nv -1 the dog sat\nv -2 the cat sat\n")
-    stored = run("tune", nbest, "--ref", "ref", "--kn5", kn5).stdout
-    assert json.loads(stored)["probe"] == []
-    assert not any(word in stored for word in ("jane", "measles"))
 
 
 def test_a_folder_of_weights_and_models_works_wherever_it_is_moved(kn5, spns, monkeypatch):

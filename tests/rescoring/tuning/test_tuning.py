@@ -159,6 +159,7 @@ def test_weights_refuse_what_they_were_not_tuned_for(kn5, toy, spns):
         "first_pass",
         "probe",
         "corrections",
+        "domain",
     ):
         write("w.json", json.dumps(stored | {key: [1]}))
         assert key in refusal(*job, nbest, *models, *column)
@@ -258,5 +259,5 @@ def test_the_librispeech_recipe_takes_a_text_in_parts(text, valid):
         write(f"lists/dev_x/logdir/output.1/{rank}best_recog/score", f"u -{rank}\n")
     options = "--text text --nbest lists --gpt2 none --train-opts '--epochs 1'"
     table = shell(f"{ROOT}/recipes/librispeech/run.sh {options}")
-    # One utterance is too few to learn corrections from, so those keep the first pass.
-    assert re.findall(r"dev_x \| .*? \| (\S+)", table) == ["33.33", *["0.00"] * 4, "33.33"]
+    # One utterance is too few to learn corrections from, so those are left out.
+    assert re.findall(r"dev_x \| .*? \| (\S+)", table) == ["33.33", *["0.00"] * 5]
