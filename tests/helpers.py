@@ -6,6 +6,7 @@ import random
 import shutil
 import subprocess
 import sys
+import zipfile
 from importlib import import_module
 from pathlib import Path
 
@@ -141,3 +142,19 @@ def random_lattice(seed, words=(*WORDS[:5], "<eps>", "<eps>", "zz")):
                 yield from walk(dst, [*said, word], acoustic + a, graph + g)
 
     return f"u{seed}\n{''.join(rows)}\n", list(walk(0, [], 0.0, 0.0))
+
+
+def workbook(path, rows):
+    """The least that counts as an xlsx file."""
+    cells = ("".join(f'<c t="inlineStr"><is><t>{x}</t></is></c>' for x in row) for row in rows)
+    data = "".join(f"<row>{row}</row>" for row in cells)
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships"
+    link = '<Relationships><Relationship Id="r" Type="{}/{}" Target="{}"/></Relationships>'.format
+    with zipfile.ZipFile(path, "w") as file:
+        file.writestr("_rels/.rels", link(kind, "officeDocument", "xl/workbook.xml"))
+        file.writestr("xl/_rels/workbook.xml.rels", link(kind, "worksheet", "worksheets/a.xml"))
+        sheets = '<sheets><sheet name="a" r:id="r"/></sheets>'
+        file.writestr("xl/workbook.xml", f'<workbook xmlns:r="{kind}">{sheets}</workbook>')
+        file.writestr(
+            "xl/worksheets/a.xml", f"<worksheet><sheetData>{data}</sheetData></worksheet>"
+        )

@@ -21,7 +21,7 @@ from lmspn.errors import LmspnError
 
 __all__ = ["INPUT", "MODEL", "MODELS", "Command", "Number", "Section", "device_option", "options"]
 
-_OUTPUTS = ("output", "report")  # the parameters that name files to write
+_OUTPUTS = ("output", "report", "changes")  # the parameters that name files to write
 _OPTIONS = Section("Options")
 # As in [0<=x<=1]. A refusal gives the range, so help need not.
 _RANGE = re.compile(r"(; )?([-+\de.]+<=?)?x[<>]=?[-+\de.]+(?=]$)")

@@ -17,15 +17,18 @@ import numpy as np
 import rescoring
 from benchmarks.common import FOLDER, heading, row
 from lmspn.arrays import Floats
+from lmspn.text.words import keys_of_all
 from recipes.defaults.sets import list_sets
 from rescoring.data.utterance import Utterance
 from rescoring.tuning.domain import Domain, Limits
 
-_GRID = [Limits(*x) for x in product((0, 1, 2, 3), (3, 10), (0.02, 0.04, 0.06, 0.1), (2, 4, 6))]
+_VALUES = (1, 2, 3), (3, 10), (0.04, 0.06, 0.1), (2, 4, 6)
+_GRID = [Limits(*values) for values in product(*_VALUES)]
 _POOLS = {"run": 500, "recording": 35, "alone": 1}  # utterances
 _MOST = {"run": 500, "recording": 1400, "alone": 150}
 _SAME_TEXT = {"chime4": "wsj", "ptb-speech": "wsj"}  # neither like nor unlike each other
 _MISS = 3.0  # people mostly use weights on the speech that they tuned them for
+_TIE = 1.03  # costs within this factor are alike, and the most lenient limits are taken
 
 Passed = dict[tuple[str, str], list[Floats]]  # by (tuned on, used on): [pool size, limits]
 
@@ -54,7 +57,9 @@ def _rates(passed: Passed, corpus: str | None, left_out: bool) -> tuple[Floats, 
 
 def _best(passed: Passed, without: str | None) -> int:
     missed, let_in = _rates(passed, without, left_out=True)
-    return int((_MISS * missed + let_in).sum(0).argmin())
+    costs = (_MISS * missed + let_in).sum(0)
+    tied = np.flatnonzero(costs <= _TIE * costs.min()).tolist()
+    return max(tied, key=lambda n: (_GRID[n].divergence, -costs[n]))
 
 
 @click.command()
@@ -64,8 +69,10 @@ def main(data: Path) -> None:
         dev = [x for x in list_sets(data, Path(scratch)) if x.part.startswith("dev")]
         read = [(x.corpus, list(rescoring.read(x.lists))) for x in dev]
     passed: Passed = defaultdict(list)
-    for tuned_on, utterances in read:
-        domain = Domain.of_dev_set(utterances[: len(utterances) // 2])
+    for (tuned_on, utterances), has_corrections in product(read, (False, True)):
+        half = utterances[: len(utterances) // 2]
+        words = {key for utterance in half for key in keys_of_all(utterance.first_pass())}
+        domain = Domain.of_dev_set(half, words if has_corrections else ())
         for used_on, others in read:
             texts = {_SAME_TEXT.get(corpus, corpus) for corpus in (tuned_on, used_on)}
             if tuned_on == used_on or len(texts) == 2:

@@ -3,8 +3,8 @@
 # Run it again to go on after a stop.
 #
 # Usage: recipes/glossary/run.sh --data DIR [options]
-#   --data DIR        holds transcripts/{rare-words,earnings21}.tar.xz and talks/
-#   --rows LIST       of: rare-words earnings other-call talks talks-audio (all)
+#   --data DIR        holds transcripts/{rare-words,earnings21,dstc10}.tar.xz and talks/
+#   --rows LIST       of: rare-words earnings other-call dstc10 dstc10-lists talks talks-audio (all)
 #   --recogniser NAME whose transcripts of the earnings calls (microsoft)
 #   --asr-model NAME  for talks-audio (openai/whisper-base)
 #   --exp DIR         where everything is written (exp/glossary)
@@ -15,11 +15,11 @@
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-data= rows="rare-words earnings other-call talks talks-audio" recogniser=microsoft
+data= rows="rare-words earnings other-call dstc10 dstc10-lists talks talks-audio" recogniser=microsoft
 asr_model=openai/whisper-base exp=exp/glossary stage= stop_stage=2
 parse_options "data rows recogniser asr_model exp stage stop_stage" "$@"
 [[ -n $data && ${#arguments[@]} == 0 ]] || { usage >&2; exit 1; }
-for part in transcripts/{rare-words,earnings21}.tar.xz talks; do
+for part in transcripts/{rare-words,earnings21,dstc10}.tar.xz talks; do
   [[ -e $data/$part ]] || die "$data needs $part"
 done
 
@@ -33,6 +33,10 @@ describe() {
       input=$calls/norm/$recogniser.txt ref=$calls/norm/ref_conec.txt glossary=$calls/glossaries
       if [[ $1 == other-call ]]; then glossary=$calls/others; fi
       ;;
+    dstc10 | dstc10-lists)
+      input=$exp/dstc10/sys/wav2vec2.txt ref=$exp/dstc10/ref.txt glossary=$exp/dstc10/glossary.txt
+      if [[ $1 == dstc10-lists ]]; then input=$exp/dstc10/nbest.jsonl; fi
+      ;;
     talks | talks-audio)
       input=$data/talks/nbest.jsonl ref=$data/talks/ref.txt glossary=$data/talks/glossary.txt
       ;;
@@ -44,7 +48,7 @@ describe() {
 
 prepare() {
   local set files n
-  for set in rare-words earnings21; do tar -xJf "$data/transcripts/$set.tar.xz" -C "$exp"; done
+  for set in rare-words earnings21 dstc10; do tar -xJf "$data/transcripts/$set.tar.xz" -C "$exp"; done
   mkdir -p "$exp/rare-words/glossaries" "$exp/earnings21/others"
   folder=$exp/rare-words/glossaries awk '{
     file = ENVIRON["folder"] "/" $1 ".txt"
@@ -59,15 +63,19 @@ prepare() {
 
 rescore() {
   describe "$1"
-  lmspn-rescore "$input" "${options[@]}" --boost "$glossary" -o "$exp/$1.jsonl"
+  lmspn-rescore "$input" "${options[@]}" --boost "$glossary" -o "$exp/$1.jsonl" \
+    --changes "$exp/$1.csv"
+  sed 's/^\(suggestion,.*\),no,/\1,yes,/' "$exp/$1.csv" >"$exp/$1.accepted.csv"
+  lmspn-rescore "$input" "${options[@]}" --apply "$exp/$1.accepted.csv" -o "$exp/$1.accepted.jsonl"
 }
 
 table() {
-  echo "| Transcripts | First pass | With the glossary | Rare listed words wrong |"
-  echo "|---|---|---|---|"
+  echo "| Transcripts | First pass | By default | With every suggestion | Rare listed words wrong |"
+  echo "|---|---|---|---|---|"
   for row in $rows; do
     describe "$row"
-    "$python" "$root/recipes/glossary/score.py" "$row" "$ref" "$glossary" "$first" "$exp/$row.jsonl"
+    "$python" "$root/recipes/glossary/score.py" "$row" "$ref" "$glossary" "$first" \
+      "$exp/$row"{,.accepted}.jsonl
   done
 }
 

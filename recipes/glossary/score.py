@@ -1,4 +1,4 @@
-"""Prints a row of the results: two error rates, and the rare listed words that each got wrong."""
+"""Prints a row of the results: three error rates, and the rare listed words that each got wrong."""
 
 import click
 
@@ -13,8 +13,8 @@ _RARE = 10.8  # as a rarity: twenty times in a million words
 @click.argument("title")
 @click.argument("ref")
 @click.argument("glossary")
-@click.argument("systems", nargs=2)
-def main(title: str, ref: str, glossary: str, systems: tuple[str, str]) -> None:
+@click.argument("systems", nargs=3)
+def main(title: str, ref: str, glossary: str, systems: tuple[str, ...]) -> None:
     glossaries, rarity = Glossaries(glossary), rarity_in("en")
     scores = [rescoring.wer(ref, system) for system in systems]
     wrong = [
@@ -28,7 +28,8 @@ def main(title: str, ref: str, glossary: str, systems: tuple[str, str]) -> None:
         for score in scores
     ]
     rates = " | ".join(f"{score.rate:.2f}" for score in scores)
-    click.echo(f"| {title} | {rates} | {wrong[0]:,} to {wrong[1]:,} |")
+    counts = " / ".join(f"{count:,}" for count in wrong)
+    click.echo(f"| {title} | {rates} | {counts} |")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import zip_longest
 from typing import Any, cast
 
 from lmspn.errors import LmspnError
@@ -25,6 +26,7 @@ from rescoring.features.old_lm import AnyOldLm
 from rescoring.formats.inputs import Utterances, list_of, utterances_of
 from rescoring.glossary.entries import AnyGlossary, Glossaries
 from rescoring.glossary.respelling import GlossaryPlugin
+from rescoring.glossary.rules import RulesPlugin
 
 
 class Rescorer:
@@ -100,15 +102,17 @@ class Rescorer:
     def settings_for(self, stored: WeightsFile) -> Settings:
         """Of the same models, features and glossary, under some weights."""
         settings, weights = self._unweighted, stored.weights
+        plugins: list[Plugin] = []
+        if self.glossaries and self.glossaries.has_rules:
+            plugins.append(RulesPlugin(self.glossaries))
         if weights.keep_first_pass:
             settings = replace(settings, model=None, user_features={}, old_lm=None)
             if not self.glossaries or "boost" in weights.terms:
-                return replace(settings, weights=Weights(keep_first_pass=True))
+                return replace(settings, weights=Weights(keep_first_pass=True), plugins=plugins)
             # Tuning judged the models, and never saw this glossary.
             weights, stored = Weights(), WeightsFile(is_automatic=True)
         if settings.old_lm == "removed" and weights.old_lm_weight is None:
             weights = replace(weights, old_lm_weight=0.0)
-        plugins: list[Plugin] = []
         if stored.corrections:
             plugins.append(stored.corrections.beside(settings.model))
         if stored.domain:
@@ -128,9 +132,12 @@ class Rescorer:
         """Reorder one utterance's (text, total score) pairs, best first. Texts stay as given."""
         if not (pairs := list(hypotheses)):
             return []
-        result = cast(RescoredList, Run(self.engine, is_reported=False).result(list_of("", pairs)))
+        nbest = list_of("", pairs)
+        result = cast(RescoredList, Run(self.engine, is_reported=False).result(nbest))
         texts = [text for text, _ in pairs]
-        texts += map(" ".join, result.input.hypotheses[len(texts) :])
+        if result.input.hypotheses is not nbest.hypotheses:  # a plugin has rewritten or added some
+            rows = zip_longest(result.input.hypotheses, nbest.hypotheses, texts)
+            texts = [text if words == given else " ".join(words) for words, given, text in rows]
         totals = result.totals.tolist()
         return [Hypothesis(texts[row], totals[row]) for row in result.order]
 

@@ -10,6 +10,7 @@ from rescoring.engine.engine import Engine
 from rescoring.engine.run import Run
 from rescoring.glossary.entries import Glossaries
 from rescoring.glossary.usage import Usage
+from rescoring.review.rows import suggestions_of
 
 _FAIR_FIT = 0.7
 _VERDICTS = ((0.9, "well"), (_FAIR_FIT, "fairly well"), (0.0, "poorly"))
@@ -28,7 +29,7 @@ class Summary:
         self._sources: set[Source] = set()
         self._said: set[str] = set()
         self._all = self._changed = self._weighed = self._unscored = self._alone = self._unlike = 0
-        self._fits = 0.0
+        self._fits, self._suggestions = 0.0, 0
         self._words: Counter[str] = Counter()  # changed, by the source of the change
         self._usage = Usage(glossaries) if glossaries and "boost" in engine.features else None
 
@@ -54,6 +55,7 @@ class Summary:
         self._changed += result.best() != result.first_pass()
         for change in result.changes():
             self._words[change.source] += max(len(change.before.split()), len(change.after.split()))
+        self._suggestions += len(suggestions_of(result, result.best()))
         if result.weights.fit is not None:
             self._weighed += 1
             self._fits += result.weights.fit
@@ -97,6 +99,9 @@ class Summary:
             line = f"automatic weights: the models fit this speech {verdict} ({fit:.2f}); {line}"
         is_only_a_vote = is_vote and not (self._weighed or self._usage)
         log.log(logging.DEBUG if is_only_a_vote else logging.INFO, "%s", line)
+        if self._usage:
+            advice = ". To review them, give --changes FILE.csv" if self._suggestions else ""
+            log.info("suggestions, which were not applied: %s%s", f"{self._suggestions:,}", advice)
         if self._unlike:
             log.info(
                 "%s utterances are unlike the dev set, and have automatic weights",

@@ -57,8 +57,8 @@ job_options = options(
     click.option(
         "--boost",
         type=INPUT,
-        help="A glossary: names and terms to get right, one a line. In a folder, ID.txt is the "
-        "glossary of the recording or utterance ID.",
+        help="A glossary of names and terms to get right: a list, a table or a document. In a "
+        "folder, ID.txt is the glossary of the recording or utterance ID.",
     ),
     click.option(
         "--combine",

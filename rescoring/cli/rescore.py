@@ -13,6 +13,7 @@ from lmspn.cli.common import INPUT, Command, Section
 from lmspn.files import write_atomically
 from rescoring.api.migrate import old_fingerprint
 from rescoring.api.summary import Summary
+from rescoring.api.weights_file import WeightsFile
 from rescoring.cli.options import INPUTS, WEIGHTS, Job, job_options
 from rescoring.data.recordings import passage_of, recording_for_context
 from rescoring.data.utterance import Utterance
@@ -20,6 +21,9 @@ from rescoring.engine.pooling import IsWanted
 from rescoring.evaluation.tally import Tally
 from rescoring.formats import outputs
 from rescoring.report.page import Report
+from rescoring.review import sheet
+from rescoring.review.applying import applied
+from rescoring.review.rows import Row, rows_of
 from rescoring.tuning.dev_set import fingerprint
 
 _EXAMPLE = """\
@@ -55,6 +59,13 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int,
 )
 @OUTPUT.option("--mbr", is_flag=True, help="Choose the words with the fewest expected errors.")
 @OUTPUT.option("--report", metavar="FILE", help="Write an HTML page on what changed, and why.")
+@OUTPUT.option("--changes", metavar="FILE.csv", help="List every change and suggestion, to review.")
+@click.option(
+    "--apply",
+    type=INPUT,
+    metavar="FILE.csv",
+    help="Make the changes marked yes in a file from --changes, and no others.",
+)
 @click.option("--ref", type=INPUT, help="True transcripts: print the WER before and after.")
 @job_options
 @WEIGHTS.option(
@@ -72,6 +83,9 @@ def main(**options: Any) -> None:
     job = Job(**options)
     if job.report and job.mbr:
         raise click.UsageError("--report explains no --mbr result.")
+    decisions = sheet.read(job.apply) if job.apply else None
+    if job.apply:  # the file has decided, so no model or glossary has a say
+        job.stored = replace(WeightsFile.of(None), combination=job.stored.combination)
     stored = job.stored
     references = job.references
     tally = Tally(references) if references else None
@@ -87,10 +101,17 @@ def main(**options: Any) -> None:
         symbols=job.symbols,
         inputs=job.paths,
     )
-    with writing as out, write_atomically(job.report or os.devnull) as report_file:
+    with (
+        writing as out,
+        write_atomically(job.report or os.devnull) as report_file,
+        write_atomically(job.changes or os.devnull) as changes_file,
+    ):
         in_context = job.carry_context or stored.in_context
         unit = partial(recording_for_context, job.recording_of) if in_context else passage_of
-        utterances = job.started(out.checked(job.read(stored.combination)))
+        utterances = job.read(stored.combination)
+        if decisions is not None:
+            utterances = iter(applied(utterances, decisions))
+        utterances = job.started(out.checked(utterances))
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale
             stored = replace(stored, is_automatic=False, domain=None)
         rescorer = job.rescorer(
@@ -114,11 +135,15 @@ def main(**options: Any) -> None:
             utterances, job.recording_of if job.segments else None, _in_shard(job.shard, unit)
         )
         results = Summary(rescorer.engine, rescorer.glossaries).of(run, results)
+        rows: list[Row] = []
         for result in tqdm(results, unit=" utterances", disable=is_silent, leave=False, delay=2):
             id = tally.add(result, outputs.chosen_words(result, job.mbr)) if tally else None
             if page:
                 page.add(result, id)
+            if job.changes:
+                rows += rows_of(result, outputs.chosen_words(result, job.mbr))
             out.write(result)
+        changes_file.write(sheet.written(rows))
         if tally:
             tally.report_unmatched()
             tally.report(on_tuning_data)

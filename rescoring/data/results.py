@@ -11,8 +11,10 @@ import numpy as np
 from lmspn.arrays import Floats, Ints, flatten, starts_of
 from lmspn.text.words import NO_WORD
 from rescoring._native import best_paths
+from rescoring.data.edits import Suggestions
 from rescoring.data.graph import Graph
 from rescoring.data.scores import Scores
+from rescoring.data.timing import stretches
 from rescoring.data.utterance import Lattice, NBest
 from rescoring.data.weights import WeightVector
 
@@ -43,6 +45,7 @@ class Widened(NBest):
     weights: WeightVector = field(kw_only=True)  # that the candidates were sought with
     listed: int = field(kw_only=True)  # how many hypotheses the list had
     changes_of: Callable[[int], list[Change]] = field(kw_only=True)
+    suggestions: Suggestions = field(kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -106,13 +109,30 @@ class RescoredList:
         return [Hypothesis(" ".join(texts[row]), float(self.totals[row])) for row in rows]
 
     def first_pass(self) -> list[str]:
-        return self.input.hypotheses[0]
+        return self.input.original.words if self.input.original else self.input.hypotheses[0]
 
     def scores_before_and_after(self) -> Scores:
         return self.scores.take(np.array([0, self.order[0]]))
 
     def changes(self) -> list[Change]:
-        return self.input.changes_of(self.order[0]) if isinstance(self.input, Widened) else []
+        return self.changes_of(self.order[0])
+
+    def changes_of(self, row: int) -> list[Change]:
+        nbest = self.input
+        own = nbest.changes_of(row) if isinstance(nbest, Widened) else []
+        if not nbest.original:
+            return own
+        (old, source), new = nbest.original, nbest.hypotheses[row]
+        sources, changes = {change.start: change.source for change in own}, []
+        for is_same, was, now in stretches(old, new):
+            if not is_same:
+                texts = " ".join(old[was]), " ".join(new[now])
+                changes.append(Change(now.start, *texts, sources.get(now.start, source)))
+        return changes
+
+    @property
+    def suggestions(self) -> Suggestions:
+        return self.input.suggestions if isinstance(self.input, Widened) else Suggestions()
 
     def with_feature(self, name: str, column: Floats) -> "RescoredList":
         return replace(self, scores=self.scores.plus(**{name: column}))
@@ -156,6 +176,7 @@ class RescoredLattice:
     weights: WeightVector
     over_budget: bool = False
     sentence_features: tuple[str, ...] = ()  # for whose sake only the best paths are left
+    suggestions: Suggestions = field(default=Suggestions())
 
     @classmethod
     def of(cls, lattice: Lattice, weights: WeightVector) -> "RescoredLattice":

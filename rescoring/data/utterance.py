@@ -93,6 +93,13 @@ class Pooled(NamedTuple):
     fit_evidence: Floats | None = None  # of the other utterances, for automatic weights
 
 
+class Original(NamedTuple):
+    """The first pass, where something has already rewritten it."""
+
+    words: list[str]
+    source: str  # of those changes
+
+
 @dataclass(frozen=True)
 class NBest:
     id: str
@@ -105,6 +112,7 @@ class NBest:
     place: Place = field(default=Place(), kw_only=True)
     timed: Sequence[TimedWord] = field(default=(), kw_only=True)  # the first hypothesis's words
     markup: object = field(default=None, kw_only=True)  # what a writer needs to keep a cue's looks
+    original: Original | None = field(default=None, kw_only=True)
     pooled: Pooled = field(default=Pooled(), kw_only=True)
 
     @classmethod

@@ -14,7 +14,8 @@ from tqdm import tqdm
 
 from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike
-from rescoring.data.utterance import FirstPass, NBest, Place, Source
+from lmspn.text.words import as_labels
+from rescoring.data.utterance import FirstPass, NBest, Original, Place, Source
 from rescoring.decoders.audio_files import as_text, recordings, segment_ids
 from rescoring.decoders.prompter import Prompter
 
@@ -60,12 +61,15 @@ class Decoder:
                 name, parts = names[number], []
                 for _, part in group:
                     progress.update(duration := len(part.segment.samples) / whisper.rate)
-                    parts.append((part.segment.start, duration, part.language, part.beams))
+                    parts.append((part.segment.start, duration, *part[1:]))
                 ids, audio = segment_ids(name, len(parts), files), as_text(files[name])
-                for id, (start, duration, language, beams) in zip(ids, parts, strict=True):
+                for id, (start, duration, language, beams, first) in zip(ids, parts, strict=True):
                     rows = [(beam.text.split(), round(beam.score, 4), 0.0) for beam in beams]
                     place = Place(name, None, start, start + duration, audio)
                     nbest = replace(NBest.of(id, _SOURCE, rows), place=place, timed=beams[0].timed)
+                    if first != beams[0].text:
+                        original = Original(as_labels(first.split()), "glossary")
+                        nbest = replace(nbest, original=original)
                     yield Decoded(nbest, language)
                 languages[language or "silent"] += 1
         if not self.language:

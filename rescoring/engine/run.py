@@ -156,4 +156,6 @@ class Run:
         timed = () if lattice.times is None else timed_words(result, False)
         text = replace(text, place=lattice.place, timed=timed, pooled=lattice.pooled)
         [mended] = self._lists(Batch(widen(self._engine, [text], None)))
-        return replace(mended, lattice=result) if mended.changes() else result
+        if not mended.changes():
+            return replace(result, suggestions=mended.suggestions)
+        return replace(mended, lattice=result)

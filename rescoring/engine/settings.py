@@ -1,6 +1,5 @@
 """What the engine is asked to do, and how a plugin joins in."""
 
-from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
@@ -8,23 +7,26 @@ from typing import Protocol
 
 from lmspn.arrays import Bools, Floats
 from lmspn.mixture import Mixture
-from rescoring.data.utterance import FirstPass, Utterance
+from rescoring.data.utterance import FirstPass, NBest, Utterance
 from rescoring.data.weights import Weights
 from rescoring.features.feature import Feature
 from rescoring.features.old_lm import AnyOldLm
 from rescoring.search.list_lattice import ListLattice, Sources
 
 
-class Plugin(ABC):
+class Plugin:
     """Offers candidates that no hypothesis has, with the features that judge them."""
 
-    sources: Sources
+    sources: Sources = MappingProxyType({})
     default_nats: Mapping[str, float] = MappingProxyType({})  # of the sources' columns, untuned
 
-    @abstractmethod
-    def features(self) -> Mapping[str, Feature]: ...
+    def features(self) -> Mapping[str, Feature]:
+        return {}
 
-    @abstractmethod
+    def rewritten(self, nbest: NBest) -> NBest:
+        """With the changes that need no judging."""
+        return nbest
+
     def propose(self, lattices: Sequence[ListLattice], recordings: Sequence[int] | None) -> None:
         """`recordings` has a number for each list, if context is carried."""
 

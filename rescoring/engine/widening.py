@@ -22,6 +22,8 @@ def widen(
     engine: Engine, lists: Sequence[NBest], recordings: Sequence[int] | None
 ) -> list[Widened]:
     """`recordings` has a number for each list, if context is carried."""
+    for plugin in engine.settings.plugins:
+        lists = list(map(plugin.rewritten, lists))
     results, lattices = score_lists(engine, Batch(lists), [Scope.LIST]), []
     listed = ["acoustic", "first_lm"]
     listed += [name for name, feature in engine.features.items() if feature.scope is Scope.LIST]

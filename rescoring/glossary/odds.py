@@ -1,55 +1,53 @@
 """The odds that a glossary's entry was said where the recogniser wrote something like it."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 
-from rapidfuzz.distance import Indel, Levenshtein, Prefix
+from rapidfuzz.distance import Indel, Levenshtein
 
 from lmspn.text.rarity import Rarity
 from lmspn.text.words import UNSPACED, Words
 from rescoring.glossary.entries import Glossary
+from rescoring.glossary.homophones import sound_the_same
+from rescoring.glossary.meaning import changes_meaning, differing
 from rescoring.glossary.sounds import edits, sounds_of_phrase
 
 # As rarities.
 RARE = 12.0
-KNOWN = 14.2  # a commoner word, as "Tulsa", does not give way to a similar one, as "Tulsi"
-_LEEWAY = 1.1  # off that if they sound just the same, and again if the glossary is for few words
+KNOWN = 14.2  # a commoner word, as "Tulsa", is at most suggested to be an entry, as "Tulsi"
+_COMMON = 11.0  # and a still commoner one not even that
 _SINGULAR = 17.0  # a commoner word is not taken for its listed plural
-_EVERYDAY_RUN = 16.0  # of several words, as "a man", which occur together more than by chance
+EVERYDAY_RUN = 16.0  # of several words, as "a man", which occur together more than by chance
 
 _FEW_ENTRIES = 20  # fewer make an entry no likelier
 _UNSPACED_DOUBT = 11.5  # nats: about the rarity of two everyday characters side by side
 _BRIEF = 300  # words
-_DIGITS = re.compile(r"\d+")
-_INFLECTION = re.compile("i?e?[sd]|ing|e?rs?|l?y|i?a?ns?")
 
-# Nats for each unit of evidence: a logistic regression on half the recordings of rare-words, talks,
-# Earnings-21, PriMock57 and LibriSpeech's dev-other, with their own glossaries and with unrelated
-# names. Four weights were then moved a little on the whole of those sets. The everyday run's is
-# doubled, as they hold few names such as "Aman".
+# Nats for each unit of evidence: a logistic regression, from `recipes/defaults/glossary.py`.
 WEIGHTS = {
-    "prior": -3.5,
-    "ln entries": -0.49,
-    "rare words listed": 2.53,
-    "brevity": 0.23,
+    "prior": 1.74,
+    "ln entries": -1.46,
+    "rare words listed": 0.99,
+    "brevity": -0.08,
     "rarity heard": 0.21,
-    "rarest word heard": 0.08,
-    "everyday run": -0.78,
-    "rarity of entry": 0.54,
-    "rarity of words already right": 0.49,
-    "entry heard elsewhere": 0.72,
-    "heard again": -0.44,
-    "heard is listed": -1.53,
-    "letters": -4.77,
-    "letters lost": -0.29,
-    "sounds": -6.97,
-    "same sounds": -2.29,
-    "broad sounds": -5.87,
-    "metaphone": -2.48,
-    "length": -0.26,
-    "several words": -1.85,
+    "rarest word heard": 0.04,
+    "well known": -0.09,
+    "everyday run": -0.34,
+    "rarity of entry": 0.42,
+    "rarity of words already right": 0.54,
+    "entry heard elsewhere": 1.5,
+    "heard again": 0.18,
+    "heard is listed": -1.24,
+    "letters": -5.24,
+    "letters lost": -0.18,
+    "sounds": -4.26,
+    "same sounds": -1.14,
+    "homophone": 0.7,
+    "broad sounds": -4.03,
+    "metaphone": -1.99,
+    "length": -0.15,
+    "several words": -1.64,
 }
 
 
@@ -76,16 +74,14 @@ class PassageOdds:
         if UNSPACED.search("".join(entry)):  # their syllables are the same
             doubt = _UNSPACED_DOUBT if self.rarity.language else math.inf
             return self.rarity.of_phrase(heard) - doubt - 0.6 * self._shared["ln entries"]
-        found = self._evidence(heard, entry)
+        found = self.evidence(heard, entry)
         return sum(WEIGHTS[name] * value for name, value in found.items()) if found else -math.inf
 
-    def _evidence(self, heard: Words, entry: Words) -> dict[str, float] | None:
+    def evidence(self, whole: Words, target: Words) -> dict[str, float] | None:
         from jellyfish import metaphone
 
-        rarity, listed, anchor = self.rarity, self.glossary.words, 0.0
-        for edge, rest in ((0, slice(1, None)), (-1, slice(-1))):
-            while heard and entry and heard[edge] == entry[edge]:
-                anchor, heard, entry = anchor + rarity[heard[edge]], heard[rest], entry[rest]
+        rarity, listed, (heard, entry) = self.rarity, self.glossary.words, differing(whole, target)
+        anchor = sum(rarity[word] for word in (Counter(whole) - Counter(heard)).elements())
         if not (heard and entry) or self._is_right(heard, entry, bool(anchor)):
             return None
         old, new = sounds_of_phrase(heard), sounds_of_phrase(entry)
@@ -96,7 +92,8 @@ class PassageOdds:
         return self._shared | {
             "rarity heard": min(unusual, 30),
             "rarest word heard": rarity[rarest],
-            "everyday run": max(_EVERYDAY_RUN - unusual, 0) * (len(heard) > 1 and not anchor),
+            "well known": max(KNOWN - unusual, 0) * (len(whole) == 1),
+            "everyday run": max(EVERYDAY_RUN - unusual, 0) * (len(heard) > 1 and not anchor),
             "rarity of entry": min(max(map(rarity.__getitem__, entry)), 14),
             "rarity of words already right": min(anchor, 12),
             "entry heard elsewhere": math.log1p(min(self.heard[word] for word in entry)),
@@ -106,6 +103,7 @@ class PassageOdds:
             "letters lost": len(old.letters) - len(new.letters),
             "sounds": Levenshtein.normalized_distance(old.spoken, new.spoken),
             "same sounds": old.spoken == new.spoken,
+            "homophone": sound_the_same(heard, entry, rarity),
             "broad sounds": Levenshtein.normalized_distance(old.broad, new.broad),
             "metaphone": Levenshtein.normalized_distance(*keys),
             "length": min(len(new.broad), 12),
@@ -115,24 +113,16 @@ class PassageOdds:
     def _is_right(self, heard: Words, entry: Words, is_anchored: bool) -> bool:
         """Whether to leave these words alone, however near the entry is."""
         old, new = sounds_of_phrase(heard), sounds_of_phrase(entry)
-        if _DIGITS.findall(old.letters) != _DIGITS.findall(new.letters):
+        if changes_meaning(heard, entry, self.rarity.language):
             return True
         if len(heard) > 1:  # a word at the edge that brings them no nearer would be swallowed
-            if min(edits(heard[1:], entry), edits(heard[:-1], entry)) <= edits(heard, entry):
-                return True
-        elif heard[0] in self.glossary.words:
+            return min(edits(heard[1:], entry), edits(heard[:-1], entry)) <= edits(heard, entry)
+        if (
+            heard[0] in self.glossary.words
+            or (heard[0].removesuffix("s"),) in self.glossary.entries
+        ):
             return True
-        elif len(entry) == 1 and not is_anchored:
-            is_brief = self._shared["brevity"] > 0
-            least = KNOWN - _LEEWAY * (is_brief + (old.spoken == new.spoken))
-            if new.letters == old.letters + "s" and not is_brief:
-                least = _SINGULAR
-            if self.rarity[heard[0]] < least:
-                return True
-        stem = Prefix.similarity(old.letters, new.letters)
-        if old.letters == new.letters or stem < 3:
+        if len(entry) > 1 or is_anchored:
             return False
-        if self.rarity.language != "en":  # only the ending differs, so it is the entry, inflected
-            return stem >= max(len(old.letters) - 3, len(new.letters) - 2)
-        is_stem = len(heard) == len(entry) and stem >= len(new.letters) - 1
-        return is_stem and bool(_INFLECTION.fullmatch(old.letters, stem))
+        is_singular = new.letters == old.letters + "s" and not self._shared["brevity"]
+        return self.rarity[heard[0]] < (_SINGULAR if is_singular else _COMMON)

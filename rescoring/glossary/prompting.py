@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.text.words import Words, pieces_of
 from rescoring.data.timing import stretches
 from rescoring.glossary.entries import Glossary
+from rescoring.glossary.meaning import changes_meaning
 from rescoring.glossary.sounds import sounds_of_phrase
 from rescoring.glossary.spans import nearest
 
@@ -56,7 +57,9 @@ def with_entries(text: str, prompted: str, entries: Sequence[str]) -> str:
                 (_distance(heard[first:stop], (key,)), first, stop)
                 for first in range(was.start, limit)
                 for stop in range(first + 1, min(first + _MOST_WORDS, limit) + 1)
-                if stem in spelling and not spelling.keys() & heard[first:stop]
+                if stem in spelling
+                and not spelling.keys() & heard[first:stop]
+                and not changes_meaning(heard[first:stop], (key,), "en")
             ]
             if spans and (best := min(spans))[0][1] <= _FARTHEST:
                 _, limit, stop = best

@@ -1,4 +1,4 @@
-"""Offers a glossary's entries in place of the words that are like them."""
+"""Offers a glossary's entries for words that sound the same, and suggests them for near ones."""
 
 import math
 from bisect import bisect_right
@@ -9,16 +9,17 @@ from types import MappingProxyType
 from typing import NamedTuple
 
 from lmspn.text.rarity import Rarity
-from lmspn.text.words import UNSPACED, Words, is_unspaced, keys_of_all
+from lmspn.text.words import UNSPACED, Words, keys_of_all
+from rescoring.data.edits import Edit
 from rescoring.data.recordings import passage_of
-from rescoring.data.truecasing import Case, case_of
 from rescoring.engine.settings import Plugin
 from rescoring.glossary.boost import BOOST_NATS, Boost, PhraseCounter
 from rescoring.glossary.entries import Glossaries, Glossary
 from rescoring.glossary.languages import rarities_for
-from rescoring.glossary.odds import KNOWN, RARE, PassageOdds
+from rescoring.glossary.odds import PassageOdds
+from rescoring.glossary.safety import Safety
 from rescoring.glossary.sounds import edits
-from rescoring.glossary.spans import Span, keeps_clitics, spans_of, targets_of
+from rescoring.glossary.spans import Span, as_written, spans_of, targets_of
 from rescoring.search.list_lattice import Link, ListLattice, joined
 
 _HYPOTHESES = 10  # of a list, that are respelt
@@ -37,6 +38,7 @@ class _Respelling(NamedTuple):
     target: Words
     spelling: str
     odds: float
+    is_safe: bool = True  # on the text alone
 
 
 class GlossaryPlugin(Plugin):
@@ -87,8 +89,9 @@ class _Respeller:
         self, passage_odds: PassageOdds, near: dict[Words, list[Words]], counter: PhraseCounter
     ) -> None:
         self._passage_odds, self._near = passage_odds, near
+        self._glossary, self._rarity = passage_odds.glossary, passage_odds.rarity
         self._matches = counter.total
-        self._spellings = targets_of(passage_odds.glossary, passage_odds.rarity).spellings
+        self._spellings = targets_of(self._glossary, self._rarity).spellings
         self._odds: dict[tuple[Words, Words], float] = {}
 
     def offer(self, lattice: ListLattice, spans: dict[str, list[Span]]) -> None:
@@ -97,15 +100,21 @@ class _Respeller:
         scores, weights = lattice.listed_totals(), lattice.weights
         trust = 0.0 if weights.fit is None else weights["new_lm"] * weights.lm_scale / weights.unit
         for row, text in _texts(lattice):
-            found = []
+            found, likely = [], []
             for respelling in _whole(list(self._respellings(text, spans[text]))):
                 target, odds = respelling.target, _SURENESS * respelling.odds + _UNFAIR * trust
                 # Where another hypothesis has the entry and would win by it, that one is believed.
                 rivals = [n for n, of_row in counts.items() if of_row[target] > counts[row][target]]
+                if respelling.odds > 0:
+                    likely.append(respelling)
+                if not (respelling.is_safe or (rivals and target in self._glossary.entries)):
+                    continue
                 gap = max(scores[row] - max(scores[rivals], default=-math.inf), 0)
                 if (lead := BOOST_NATS * (self._matches(target) or 1) - gap) > 0:
                     odds = min(odds, lead - _TIE)
                 found.append(respelling._replace(odds=odds))
+            if row == 0:
+                lattice.suggested += _suggestions(text, likely)
             path = lattice.paths[row]
             for first, end, words, made in _in_labels(path, text, found):
                 span = joined(path[first:end])
@@ -118,26 +127,28 @@ class _Respeller:
                 lattice.offer(span, words, "glossary", (len(made), odds))
 
     def _respellings(self, text: str, spans: list[Span]) -> Iterator[_Respelling]:
-        passage_odds, is_cased = self._passage_odds, case_of(text.split()) is Case.MIXED
+        safety = Safety(self._glossary, self._rarity, text)
         for span in spans:
-            if span.keys in self._spellings:
-                spelling, written = self._spellings[span.keys], text[span.start : span.end]
-                differs = spelling != written and spelling.lower() == written.lower()
-                if is_cased and differs and self._means_capitals(span.keys, spelling):
-                    yield _Respelling(span, span.keys, spelling, _RECASING * len(span.keys) ** 2)
+            if safety.lacks_capitals(span):
+                odds = _RECASING * len(span.keys) ** 2
+                yield _Respelling(span, span.keys, self._spellings[span.keys], odds)
             for target in self._near[span.keys]:
                 if (pair := (span.keys, target)) not in self._odds:
-                    self._odds[pair] = passage_odds.odds(*pair)
-                is_new = span.keys != target and self._odds[pair] > _LEAST_ODDS
-                if is_new and keeps_clitics(text, span, target):
-                    yield _Respelling(span, target, self._spellings[target], self._odds[pair])
+                    self._odds[pair] = self._passage_odds.odds(*pair)
+                odds, spelling = self._odds[pair], self._spellings[target]
+                is_new = span.keys != target and odds > _LEAST_ODDS
+                if is_new and safety.allows(span, target):
+                    yield _Respelling(span, target, spelling, odds, safety.is_safe(span, target))
 
-    def _means_capitals(self, keys: Words, spelling: str) -> bool:
-        """An initial alone counts only on a rare word: "hazel eyes" are not Hazel's."""
-        if not (self._passage_odds.glossary.is_cased and any(map(str.isupper, spelling))):
-            return False
-        least = RARE if any(map(str.isupper, spelling[1:])) else KNOWN
-        return max(map(self._passage_odds.rarity.__getitem__, keys)) > least
+
+def _suggestions(text: str, found: list[_Respelling]) -> list[Edit]:
+    """The likeliest that do not overlap. Those that are then made are dropped later."""
+    edits, taken = [], set[int]()
+    for (_, start, end), _, spelling, *_ in sorted(found, key=lambda x: -x.odds):
+        if taken.isdisjoint(range(start, end)):
+            taken.update(range(start, end))
+            edits.append(Edit(start, text[start:end], as_written(spelling, text, start, end)))
+    return sorted(edits)
 
 
 def _texts(lattice: ListLattice) -> list[tuple[int, str]]:
@@ -175,12 +186,8 @@ def _in_labels(
             groups[first, last, None].append(respelling)
     for (first, last, _), group in groups.items():
         pieces, place = [], starts[first]
-        for (_, start, end), _, spelling, _ in sorted(group, key=lambda x: x.span.start):
-            if not spelling[-1].isalnum():  # "Yahoo!" and "Inc." need no second mark
-                spelling = spelling.removesuffix(text[end : end + 1])
-            if text.count(" ", start, end) == len(spelling) - 1 and is_unspaced(spelling):
-                spelling = " ".join(spelling)  # as the recogniser spaces its characters
-            pieces += [text[place:start], spelling]
+        for (_, start, end), _, spelling, *_ in sorted(group, key=lambda x: x.span.start):
+            pieces += [text[place:start], as_written(spelling, text, start, end)]
             place = end
         words = "".join([*pieces, text[place : starts[last + 1] - 1]]).split()
         yield first, last + 1, tuple(words), group

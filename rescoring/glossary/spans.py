@@ -10,7 +10,7 @@ from rapidfuzz.distance import Levenshtein
 
 from lmspn.text.language import rarity_for
 from lmspn.text.rarity import Rarity
-from lmspn.text.words import UNSPACED, Words, pieces_of
+from lmspn.text.words import UNSPACED, Words, is_unspaced, pieces_of
 from rescoring.glossary.entries import Glossary
 from rescoring.glossary.odds import RARE, PassageOdds
 from rescoring.glossary.sounds import Sounds, sounds_of_phrase, syllable_of
@@ -43,7 +43,7 @@ class Targets:
             if rarity.of_phrase(keys) > _COMMON:
                 self.spellings[keys] = text
             for key, start, end in pieces_of(text) if len(keys) > 1 else ():
-                if rarity[key] > RARE and not UNSPACED.match(key):
+                if rarity[key] > RARE and not (UNSPACED.match(key) or (key,) in glossary.banned):
                     self.spellings.setdefault((key,), text[start:end])
         self._by_sound: dict[str, list[Words]] = defaultdict(list)
         self._by_syllables: dict[Words, Words] = {}
@@ -117,6 +117,15 @@ def keeps_clitics(text: str, span: Span, target: Words) -> bool:
     if _CLITIC_BEFORE.search(span.keys[0]) and "'" not in target[0]:
         return False
     return not _CLITIC_AFTER.search(span.keys[-1]) or target[-1][-1] == span.keys[-1][-1] == "s"
+
+
+def as_written(spelling: str, text: str, start: int, end: int) -> str:
+    """An entry, to stand in place of text[start:end]."""
+    if not spelling[-1].isalnum():  # "Yahoo!" and "Inc." need no second mark
+        spelling = spelling.removesuffix(text[end : end + 1])
+    if text.count(" ", start, end) == len(spelling) - 1 and is_unspaced(spelling):
+        return " ".join(spelling)  # as the recogniser spaces its characters
+    return spelling
 
 
 def nearest(glossary: Glossary, text: str, count: int = 10) -> list[str]:

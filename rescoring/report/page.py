@@ -23,11 +23,13 @@ from rescoring.evaluation.tally import Tally
 from rescoring.features.model import ModelFeature
 from rescoring.features.spelling import Coverage
 from rescoring.report import excerpts
+from rescoring.review.rows import SUGGESTION, Row, clock, rows_of
 
 _CASES = 20  # in each section
 _MAX_WORDS = 150  # of a reference, and of a text with its scores
 _MAX_REGIONS = 5000  # on the page, and then no further utterance is added
 _MAX_REPLACEMENTS = 200
+_MAX_SUGGESTIONS = 1000
 
 
 @dataclass(frozen=True, order=True)
@@ -82,6 +84,7 @@ class Report:
         self._counts: Counter[str] = Counter()
         self._errors_left: Counter[Pair] = Counter()
         self._replacements: Counter[tuple[str, str, str]] = Counter()  # before, after, source
+        self._suggestions: list[Row] = []
         self._cases: dict[str, list[_Case]] = {"helped": [], "hurt": [], "changed": []}
         self._votes: list[tuple[str, list[excerpts.Region], str]] = []
         self._weights: defaultdict[str, _Spread] = defaultdict(_Spread)
@@ -95,6 +98,10 @@ class Report:
         if voted := result if isinstance(result, RescoredLattice) else result.lattice:
             self._add_votes(voted)
         before, after = result.first_pass(), result.best()
+        if result.suggestions.edits:
+            rows = [row for row in rows_of(result, after) if row.source == SUGGESTION]
+            self._suggestions += rows[: _MAX_SUGGESTIONS - len(self._suggestions)]
+            self._counts["suggestions"] += len(rows)
         reference = None
         if self._tally and reference_id is not None:
             references = self._tally.references
@@ -140,6 +147,8 @@ class Report:
             change=tally and Comparison.of(tally.first_pass, tally.rescored),
             replacements=self._replacements.most_common(),
             sections={name: sorted(cases, reverse=True) for name, cases in self._cases.items()},
+            suggestions=self._suggestions,
+            clock=clock,
             votes=self._votes,
             systems={
                 name: (spread.sum / spread.count, spread.count)

@@ -11,6 +11,7 @@ from rapidfuzz.distance import Levenshtein
 from lmspn.arrays import Floats, Ints
 from lmspn.text.sentences import END
 from lmspn.text.words import NO_WORD, Words, parts_of
+from rescoring.data.edits import Edit, Suggestions
 from rescoring.data.graph import Graph
 from rescoring.data.results import OTHER_HYPOTHESIS, Change, RescoredLattice, Widened
 from rescoring.data.scores import Scores
@@ -78,6 +79,7 @@ class ListLattice:
             middle = slice(varied[0], varied[-1] + 1)
             slots[middle] = [[sum(pieces, ()) for pieces in zip(*slots[middle], strict=True)]]
 
+        self.suggested: list[Edit] = []  # of the first hypothesis
         self._nodes = 1
         self._links: list[Link] = []
         self._offers: dict[Link, tuple[float, ...]] = {}
@@ -243,11 +245,13 @@ class ListLattice:
             place=nbest.place,
             timed=nbest.timed,
             markup=nbest.markup,
+            original=nbest.original,
             pooled=nbest.pooled,
             scores=scores,
             weights=self.weights,
             listed=len(nbest.hypotheses),
             changes_of=changes,
+            suggestions=Suggestions(nbest.hypotheses[0], self.suggested),
         )
 
 

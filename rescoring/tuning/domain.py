@@ -34,9 +34,9 @@ _MOST_NATS = 5.0  # that one of those is worth, as other speech may have it too
 class Limits(NamedTuple):
     """`recipes/defaults/gate.py` chooses these."""
 
-    doubt: float = 1.0  # nats against the dev set, that are forgiven
+    doubt: float = 2.0  # nats against the dev set, that are forgiven
     most_support: float = 10.0  # nats, for or against, from the utterances around one
-    divergence: float = 0.04  # in nats a word, between parts of one uniform corpus
+    divergence: float = 0.06  # in nats a word, between parts of one uniform corpus
     spreads: float = 4.0  # times the divergence among the dev set's own parts, beyond that
 
 
@@ -100,7 +100,9 @@ class Domain:
         words = [word for text in texts for word in text]
         kinds = set(map(_is_scored, utterances)) - {None}
         has_scores = kinds.pop() if len(kinds) == 1 else None
-        domain = cls.of_counts(Counter(words), len(texts), has_scores, shown)
+        # A word that only one half has tells of a topic, not of the kind of speech.
+        recurring = set(words[: len(words) // 2]).intersection(words[len(words) // 2 :], shown)
+        domain = cls.of_counts(Counter(words), len(texts), has_scores, recurring)
         blocks = batched(texts, len, _BLOCK)
         counts = [_counted(sum(block, ()), domain.language, len(block)) for block in blocks]
         spread = float(np.median(domain._divergence(np.array(counts)))) if counts[2:] else 0.0
@@ -159,7 +161,10 @@ class Domain:
     def admits(self, evidence: Floats, pooled: Floats) -> Bools:
         """By the words alone. Its neighbours decide only where an utterance is in doubt."""
         limits, nats = self.limits, evidence[:, -1]
-        support = np.clip(pooled[-1] - nats, -limits.most_support, limits.most_support)
+        # A recording on another topic lacks the telling words, which is not held against it.
+        by_classes = (pooled[:-1] - evidence[:, :-1]) @ np.log(self._shares / self._everyday)
+        support = np.maximum(pooled[-1] - nats, by_classes)
+        support = np.clip(support, -limits.most_support, limits.most_support)
         most = np.inf if self.spread is None else limits.divergence + limits.spreads * self.spread
         return (nats + support > -limits.doubt) & (self._divergence(pooled[:-1]) < most)
 

@@ -13,17 +13,19 @@ from functools import partial
 from itertools import chain, islice, starmap
 from pathlib import Path
 from typing import IO, AnyStr
+from xml.etree import ElementTree
 
 import chardet
 
 from lmspn.errors import LmspnError
-from lmspn.files import MAX_LINE_CHARACTERS, PathLike, open_binary
+from lmspn.files import MAX_LINE_CHARACTERS, PathLike, natural_order, open_binary
 from lmspn.text.preparation.markup import html_lines, markdown_lines, subtitle_lines
 
 MAX_WHOLE_BYTES = 1 << 28  # of a kind that cannot be read bit by bit
 
 _HEAD_BYTES = 1 << 20
 _TEXT_FIELDS = ("text", "sentence", "transcript", "transcription", "content")
+_SLIDE = re.compile(r"ppt/(slides|notesSlides)/\w+\.xml")
 _SOME_FIELDS = "text or sentence"
 _HEADER = re.compile(rf'(?i)(^|[\t;,]) ?"?({"|".join(_TEXT_FIELDS)})"? ?([\t;,]|$)')
 # An id has a digit, and is no number such as 1984, 21st or 5-year.
@@ -54,6 +56,8 @@ def prose_of(path: PathLike) -> Iterator[str]:
 def _lines(stream: IO[bytes], head: bytes, suffix: str, path: PathLike) -> Iterable[str]:
     if head.startswith(b"%PDF-"):
         return _pdf_lines(_whole(stream))
+    if head.startswith(b"PK\3\4") and (suffix == "pptx" or b"ppt/slides" in head):
+        return _pptx_lines(_whole(stream))
     if head.startswith(b"PK\3\4") and (suffix == "docx" or b"word/" in head):
         return _docx_lines(_whole(stream))
     # Unless they are dropped, a terminal's colours look like binary data.
@@ -141,12 +145,27 @@ def _rtf_lines(text: str) -> Iterable[str]:
     return re.sub(r"[\n|]", "\n\n", rtf_to_text(text, errors="replace")).split("\n")
 
 
+def _opened_zip(content: bytes) -> zipfile.ZipFile:
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    sizes = (part.file_size for part in archive.infolist() if "/media/" not in part.filename)
+    if sum(sizes) > MAX_WHOLE_BYTES:
+        raise ValueError(f"it unpacks to over {MAX_WHOLE_BYTES >> 20} MB")
+    return archive
+
+
+def _pptx_lines(content: bytes) -> Iterator[str]:
+    """The slides, and the speaker's notes."""
+    archive = _opened_zip(content)
+    for name in sorted(filter(_SLIDE.fullmatch, archive.namelist()), key=natural_order):
+        for paragraph in ElementTree.fromstring(archive.read(name)).iterfind(".//{*}p"):
+            runs = (run.findtext("{*}t", " ") for run in paragraph)  # a break has no text
+            yield from ("".join(runs).strip(), "")
+
+
 def _docx_lines(content: bytes) -> Iterable[str]:
     import mammoth
 
-    parts = zipfile.ZipFile(io.BytesIO(content)).infolist()
-    if sum(part.file_size for part in parts if "/media/" not in part.filename) > MAX_WHOLE_BYTES:
-        raise ValueError(f"it unpacks to over {MAX_WHOLE_BYTES >> 20} MB")
+    _opened_zip(content)
     no_image = mammoth.images.img_element(lambda _: {})
     page = mammoth.convert_to_html(io.BytesIO(content), convert_image=no_image).value
     return html_lines(page)

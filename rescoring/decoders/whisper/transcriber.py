@@ -30,6 +30,7 @@ class Transcribed(NamedTuple):
     segment: Segment
     language: str  # empty if it is unknown, as nothing has been said yet
     beams: list[Beam]  # best first
+    unprompted: str = ""  # the best text, before any glossary
 
 
 def _words(beam: Beam) -> str:
@@ -151,11 +152,12 @@ class Whisper:
             tokens = beams[0].tokens
             times = network.align(heard, tokens)
             timed = word_times(silent.segment, self.rate, tokens, network.tokenizer.decode, *times)
-            if prompter and (entries := prompter.entries_for(beams[0].text)):
+            unprompted = beams[0].text
+            if prompter and (entries := prompter.entries_for(unprompted)):
                 beams = self._prompted(heard, beams, entries, prompter)
                 timed = carry(timed, beams[0].text.split())
             beams[0] = beams[0]._replace(timed=timed)
-            yield Transcribed(silent.segment, heard.language, beams)
+            yield Transcribed(silent.segment, heard.language, beams, unprompted)
 
     def _prompted(
         self, heard: Encoded, beams: list[Beam], entries: Sequence[str], prompter: Prompter

@@ -58,8 +58,8 @@ def format_jsonl(result: Rescored, count: int | None, of_a_lattice: int) -> str:
             "text": " ".join(result.input.hypotheses[row]),
         }
         entry |= {name: column[row] for name, column in values.items()} | weights
-        if isinstance(result.input, Widened):
-            entry["changes"] = [change._asdict() for change in result.input.changes_of(row)]
+        if isinstance(result.input, Widened) or result.input.original:
+            entry["changes"] = [change._asdict() for change in result.changes_of(row)]
         entry |= shared | ({"words": words} if rank == 1 and words is not None else {})
         lines.append(json.dumps(entry, ensure_ascii=False))
     return "\n".join(lines) + "\n"

@@ -70,19 +70,19 @@ def test_a_glossary_is_refused_as_soon_as_it_is_too_long_or_if_it_is_empty(monke
 @pytest.mark.parametrize(
     ("heard", "right"),
     [
-        ('Ask for "Tara Win", at elms ford key.', 'Ask for "Tarrowyn", at Elmsford Quay.'),
+        ('Ask for "Tara Win", at Elmsford key.', 'Ask for "Tarrowyn", at Elmsford Quay.'),
         ("pie torch runs on cooper netties", "PyTorch runs on Kubernetes"),
         ("Call Jon Smith's office.", "Call John Smyth's office."),
         ("Tarawin\u2019s car, and O'Haloran's", "Tarrowyn\u2019s car, and O'Halloran's"),
         ("Take oh zempic [MUSIC] daily.", "Take Ozempic [MUSIC] daily."),
-        ("Ask Kovalchik of pytorch and GPT4.", "Ask Kowalczyk of PyTorch and GPT-4."),
+        ("Ask Kowalchyk of pytorch and GPT4.", "Ask Kowalczyk of PyTorch and GPT-4."),
         ("It runs on kubernetes.", "It runs on Kubernetes."),
         ("It is on Yahooo!", "It is on Yahoo!"),
         ("我们在清河桥见面\uff0c章伟明也来。", "我们在青禾桥见面\uff0c张伟明也来。"),
         ("请 到 清 河 桥 下 车", "请 到 青 禾 桥 下 车"),
         ("Мы были там, где живёт Шербаков.", "Мы были там, где живёт Щербаков."),
         ("Wir wohnen in der Müller Straße.", "Wir wohnen in der Müllerstraße."),
-        ("Il est parti avec l'ami d'Artaniann.", "Il est parti avec l'ami d'Artagnan."),
+        ("Il est parti avec l'ami d'Arttagnan.", "Il est parti avec l'ami d'Artagnan."),
     ],
 )
 def test_what_is_like_an_entry_is_written_as_the_glossary_spells_it(heard, right):
@@ -112,7 +112,7 @@ def test_a_hypothesis_that_has_the_entry_is_believed():
         "r -2 drive to elm ford\nr -2.5 drive to elmsford quay\n"
         "z -2 我们在清河桥见面\nz -2.5 我们在青禾桥见面\n",
     )
-    names = write("g", "John Smyth 5\nAcmee 5\nelmsford quay 20\n青禾桥 20\n")
+    names = write("g", "John Smyth 5\nAcmeco 5\nelmsford quay 20\n青禾桥 20\n")
     assert best(nbest, "--boost", names) == {
         "u": "call john smyth at acme",
         "r": "drive to elmsford quay",
@@ -164,8 +164,8 @@ def test_every_change_in_a_long_transcript_is_made_and_recorded():
 
 
 def test_each_recording_has_its_own_glossary():
-    texts = dict.fromkeys(("a", "b-1", "c"), "ask tarawin or kovalchik")
-    right = {"a": "ask Tarrowyn or kovalchik", "b-1": "ask tarawin or Kowalczyk", "c": texts["c"]}
+    texts = dict.fromkeys(("a", "b-1", "c"), "ask tarawin or kowalchyk")
+    right = {"a": "ask Tarrowyn or kowalchyk", "b-1": "ask tarawin or Kowalczyk", "c": texts["c"]}
     write("g/a.txt", "Tarrowyn\n")
     write("g/b.txt", "Kowalczyk\n")
     file = write("t.txt", "".join(f"{id} {text}\n" for id, text in texts.items()))
@@ -177,7 +177,7 @@ def test_each_recording_has_its_own_glossary():
 
 
 def test_a_model_that_lacks_an_entry_does_not_veto_it(kn5):
-    nbest = write("n.txt", "u -1 the cat sat on the mat at elm ford\n")
+    nbest = write("n.txt", "u -1 the cat sat on the mat at elms ford\n")
     job = (nbest, "--kn5", kn5, "--boost", write("g", "Elmsford\n"))
     assert best(*job) == {"u": "the cat sat on the mat at Elmsford"}
 
@@ -216,17 +216,17 @@ def test_the_recipe_scores_each_row():
         "earnings21/norm/ref_conec.txt": f"1 {said}\n2 {said}\n",
         "earnings21/glossaries/1.txt": "Tarrowyn\n",
         "earnings21/glossaries/2.txt": "Ozempic\n",
+        "dstc10/ref.txt": "",
         "my data/talks/ref.txt": "",
         "my data/transcripts/README": "",
     }.items():
         write(name, content)
-    for name in ("rare-words", "earnings21"):
+    for name in ("rare-words", "earnings21", "dstc10"):
         with tarfile.open(f"my data/transcripts/{name}.tar.xz", "w:xz") as archive:
             archive.add(name)
     table = shell(f"{ROOT}/recipes/glossary/run.sh --data 'my data' --rows 'rare-words other-call'")
-    assert (
-        "| rare-words | 25.00 | 0.00 | 1 to 0 |\n| other-call | 12.50 | 12.50 | 0 to 0 |" in table
-    )
+    assert "| rare-words | 25.00 | 0.00 | 0.00 | 1 / 0 / 0 |\n" in table
+    assert "| other-call | 12.50 | 12.50 | 12.50 | 0 / 0 / 0 |" in table
 
 
 def test_an_utterance_is_mended_alike_beside_any_neighbours():

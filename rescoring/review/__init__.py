@@ -1,0 +1,1 @@
+"""Lists changes and suggestions for a person, and makes those that they accept."""
