@@ -68,3 +68,53 @@ def write_states(
     /,
 ) -> bytes:
     """A CompactLattice's states. Arcs to the last node become final weights."""
+
+class Lexicon:
+    """Each word of the text ends in a zero. Those above `least_counted` teach it to spell."""
+
+    def __init__(self, text: str, logprobs: Floats, least_counted: float, /) -> None: ...
+
+class Tokens:
+    """By column: (its kind, the letters that it writes, the lexicon's letter for each)."""
+
+    def __init__(self, rows: list[tuple[int, str, str]], /) -> None: ...
+
+def likely_columns(logits: Floats, beam: float, most: int, /) -> tuple[Ints, Ints, Floats]:
+    """(how many each frame has, the columns, their probabilities), the likeliest first."""
+
+def ctc_lattice(
+    counts: Ints,
+    columns: Ints,
+    probabilities: Floats,
+    tokens: Tokens,
+    words: Lexicon,
+    glossary: Lexicon,
+    weights: tuple[float, float, float, float],
+    limits: tuple[float, float, int],
+    merges: bool,
+    /,
+) -> tuple[list[str], Ints, Ints, Ints, Floats, Floats, Ints, Ints, Ints]:
+    """(labels, src, dst, label, acoustic, lm, each node's frame, each arc's first and end frame).
+
+    `weights` are the scale, the word bonus, and the log probabilities of an unlisted word and of
+    the sentence end. `limits` are the beams of the search and of the lattice, and the most states.
+    Unless it `merges` nodes, the paths of one text add up to exactly its CTC probability.
+    """
+
+def expand_on_ngrams(
+    graph: Graph,
+    words: Ints,
+    fixed: Floats,
+    mixing: tuple[Floats, Floats],
+    tokens: list[tuple[str, ...]],
+    log_shares: Floats,
+    kenlm: tuple[object, object, object],
+    weight: float,
+    beam: float,
+    /,
+) -> tuple[int, Ints, Ints, Ints, Floats]:
+    """(nodes, src, dst, the arc that each copies, its log probability), as `expand` gives them.
+
+    A word is an index into `tokens` and `log_shares`, or -1. `kenlm` is a model's BaseScore, the
+    class of states, and the first state. The beam is among the paths into one node.
+    """

@@ -1,159 +1,218 @@
-"""Any lmspn model as the language model of pyctcdecode's beam search."""
+"""A decoder for a CTC model's posteriors, with pyctcdecode's methods."""
 
 import os
-import sys
-from bisect import bisect_left
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
-import numpy as np
-
+from lmspn.arrays import Ints
 from lmspn.errors import LmspnError
-from lmspn.lm import LanguageModel, state_after
-from lmspn.text.sentences import END
-from lmspn.text.words import keys_of
+from lmspn.files import PathLike
+from lmspn.lm import LanguageModel
+from lmspn.loading import load
+from rescoring.api.fingerprints import ungated
 from rescoring.api.rescorer import Rescorer
 from rescoring.api.weights_file import AnyWeights, WeightsFile
-from rescoring.data.utterance import FirstPass, Source
-from rescoring.data.weights import WeightVector
-from rescoring.features.words import WordFeature
-from rescoring.glossary.boost import PhraseCounter
-from rescoring.glossary.entries import AnyGlossary
-from rescoring.search.expansion import MERGE_WORDS
+from rescoring.data.results import Rescored, RescoredLattice
+from rescoring.data.timing import carry
+from rescoring.data.utterance import FirstPass, Lattice, Source, TimedWord
+from rescoring.data.weights import check_weight
+from rescoring.decoders.ctc.frames import Frames, wins_of
+from rescoring.decoders.ctc.labels import labels_for
+from rescoring.decoders.ctc.lexicon import Lexicons, everyday_lexicons
+from rescoring.decoders.ctc.search import BEAMS, Fixed, Heard, Search
+from rescoring.engine.engine import Engine
+from rescoring.engine.run import Run
+from rescoring.features.feature import Batch
+from rescoring.glossary.boost import BOOST_NATS
+from rescoring.glossary.entries import AnyGlossary, Glossaries
+from rescoring.glossary.respelling import GlossaryPlugin
+from rescoring.glossary.rules import RulesPlugin
 
-try:
-    from pyctcdecode import Alphabet, BeamSearchDecoderCTC
-    from pyctcdecode.language_model import AbstractLanguageModel
-except ImportError:
-    raise ImportError("rescoring.ctc needs pyctcdecode. Run: pip install '.[ctc]'") from None
+__all__ = ["Beam", "CtcDecoder", "build_decoder"]
 
-__all__ = ["build_decoder"]
+_OF_WORDS = ("frequency", "oov_letters", "boost", "new_lm")  # the terms that score arcs
+_USUAL_BETA, _USUAL_HOTWORD_WEIGHT = 1.5, 10.0  # pyctcdecode's
+_MOST_BEAMS = 100
+_CORES = min(os.cpu_count() or 1, 4)  # the rest of the work holds the GIL, so more gain nothing
 
-# For pruning alone: an unfinished word that no known word begins with, as pyctcdecode prices it.
-_UNPROMISING_LETTER = -10 / 6
-_USUAL_LETTERS = 6
 
-_IN_SEARCH = ("frequency", "oov_letters", "boost")
-
-_History = tuple[str, ...]
-_State = tuple[_History, _History]  # the tokens that the model looks at, and the phrase begun
+class Beam(NamedTuple):
+    text: str
+    last_lm_state: None
+    text_frames: list[tuple[str, tuple[int, int]]]  # each word, its first frame and its end
+    logit_score: float  # ln P of the text under the CTC model
+    lm_score: float  # the total
 
 
 def build_decoder(
-    labels: Sequence[str],
-    model: LanguageModel | None,
+    labels: Sequence[str] | Mapping[str, int],
+    model: LanguageModel | PathLike | None = None,
     weights: AnyWeights = None,
     *,
     alpha: float | None = None,
     beta: float | None = None,
     boost: AnyGlossary | None = None,
-) -> BeamSearchDecoderCTC:
+    language: str | None = None,
+) -> "CtcDecoder":
     """As pyctcdecode's build_ctcdecoder. Each word adds alpha * ln P(word) + beta.
 
-    `weights` that were tuned on lists of CTC scores give alpha, beta, the models' shares, and the
-    weights of the terms that score single words. Otherwise alpha is 0.5 and beta 1.5.
+    `model` may be a KenLM file. With no `alpha` and no tuned `weights`, the weights are automatic.
     """
-    stored = WeightsFile.of(weights)
-    # Terms that score whole sentences are for reranking the final beams.
-    terms = {name: w for name, w in stored.weights.terms.items() if name in _IN_SEARCH}
-    models = {name: x for name, x in stored.models.items() if name not in stored.weights.terms}
-    files = replace(stored.files, old_lm=None, extra_lm={}, column=())
-    held = replace(stored.weights, terms=terms)
+    if isinstance(model, str | os.PathLike):
+        model = load(kn5=model)
+    if isinstance(labels, Mapping):  # a tokenizer's vocabulary
+        labels = sorted(labels, key=labels.__getitem__)
+    stored = ungated(WeightsFile.of(weights))
+    # Terms that score whole sentences are for reranking the beams.
+    terms = {name: w for name, w in stored.weights.terms.items() if name in _OF_WORDS}
     stored = replace(
-        stored, weights=held, models=models, files=files, is_automatic=False, domain=None
+        stored,
+        weights=replace(stored.weights, terms=terms),
+        models={name: x for name, x in stored.models.items() if name not in stored.weights.terms},
+        files=replace(stored.files, old_lm=None, extra_lm={}, column=()),
+        corrections=None,
     )
-    rescorer = Rescorer(model, stored, boost=boost)
-    vector = rescorer.engine.weights_for(Source(FirstPass.TOTAL))
-    is_tuned = weights and not (rescorer.stored.is_automatic or held.keep_first_pass)
-    usual = (vector.lm_scale, vector.lm_scale * vector["n_words"]) if is_tuned else (0.5, 1.5)
-    scales = (usual[0] if alpha is None else alpha, usual[1] if beta is None else beta)
-    alphabet = Alphabet.build_alphabet(list(labels))
-    return BeamSearchDecoderCTC(alphabet, _DecoderModel(rescorer, vector, *scales))
+    decoder = CtcDecoder(tuple(labels), Rescorer(model, stored, boost=boost), language)
+    given = {"alpha": alpha, "beta": beta}
+    decoder.reset_params(**{name: value for name, value in given.items() if value is not None})
+    return decoder
 
 
-class _DecoderModel(AbstractLanguageModel):
-    """A state is plain text, so it can cross between processes."""
+class CtcDecoder:
+    """Made by `build_decoder`. Threads may share it, and it can be pickled."""
 
-    def __init__(self, rescorer: Rescorer, vector: WeightVector, alpha: float, beta: float) -> None:
-        features = rescorer.engine.features
-        self._mixture, self._counter = features.mixture, None
-        if rescorer.glossaries and "boost" in features:
-            if not (glossary := rescorer.glossaries.of("")):
-                raise LmspnError("a decoder knows no ids. Give it one glossary for all speech.")
-            self._counter = PhraseCounter(glossary)
-        self._boost = vector.lm_scale * vector["boost"]  # in nats, whatever alpha is
-        self._word_terms = [
-            (vector[name], feature)
-            for name, feature in features.items()
-            if isinstance(feature, WordFeature) and vector[name]
-        ]
-        words = self._mixture.model.words() if self._mixture else ()
-        self._words = sorted({word.casefold() for word in words})
-        self._boosted = sorted(set().union(*self._counter.phrases)) if self._counter else []
-        self._context = self._mixture.model.context if self._mixture else 0
-        self._logprob = lru_cache(maxsize=1 << 16)(self._uncached_logprob)
-        self.alpha, self.beta = alpha, beta
+    def __init__(self, labels: tuple[str, ...], rescorer: Rescorer, language: str | None) -> None:
+        if not (labels and all(isinstance(label, str) for label in labels)):
+            raise LmspnError("the labels must be strings, one for each column, in order.")
+        if rescorer.glossaries and not rescorer.glossaries.of(""):
+            raise LmspnError("a decoder knows no ids. Give it one glossary for all speech.")
+        self._labels, self._rescorer, self._language = labels, rescorer, language
+        model, stored = rescorer.engine.settings.model, rescorer.stored
+        self._lexicons = Lexicons(model) if model else everyday_lexicons()
+        self._engine = lru_cache(maxsize=8)(self._engine_with)
+        self._fixed = Fixed()
+        if not (stored.is_automatic or stored.weights.keep_first_pass):
+            tuned = rescorer.engine.weights_for(Source(FirstPass.CTC))
+            share = None if stored.first_pass == "CTC" else 0.0
+            self._fixed = Fixed(tuned.lm_scale, tuned.lm_scale * tuned["n_words"], share)
+        # Tables are built now, and not in the first call.
+        is_english = not model and "".join(labels).replace("\u2581", "").isascii()
+        self._lexicons.of(language or self._lexicons.language or ("en" if is_english else None))
+        if mixture := self._engine(())[0].features.mixture:
+            mixture.of_lists(Batch.of_texts(["THE the \u2047"]))
 
-    @property
-    def order(self) -> int:
-        context = MERGE_WORDS if self._context is None else self._context
-        return max(context, (self._counter and self._counter.context) or 0, 1) + 1
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self._labels, self._rescorer, self._language), {"_fixed": self._fixed}
 
-    def reset_params(self, **params: Any) -> None:
+    def reset_params(self, **params: float) -> None:
         if unused := params.keys() - {"alpha", "beta"}:
             raise ValueError(f"an lmspn decoder has alpha and beta, but no {min(unused)}.")
-        self.alpha, self.beta = params.get("alpha", self.alpha), params.get("beta", self.beta)
+        scale, bonus, share, _ = self._fixed
+        if "alpha" in params:
+            bonus = _USUAL_BETA if bonus is None else bonus
+            scale, share = check_weight("lm_scale", params["alpha"]), 0.0
+        if "beta" in params:
+            bonus = check_weight("beta", params["beta"])
+        self._fixed = Fixed(scale, bonus, share)
 
-    def get_start_state(self) -> _State:
-        return (), ()
+    def decode(self, logits: Any, beam_width: int | None = None, **options: Any) -> str:
+        """`logits` is [frames, tokens]: logits, log probabilities or probabilities."""
+        return self.decode_batch([logits], beam_width, **options)[0]
 
-    def score_partial_token(self, partial_token: str) -> float:
-        begun = partial_token.casefold()
-        if boosted := _first_with(self._boosted, begun):  # keeps a name's beam alive
-            return self._boost * len(begun) / len(boosted)
-        if not self._words or _first_with(self._words, begun):
-            return 0.0
-        return _UNPROMISING_LETTER * max(len(begun), _USUAL_LETTERS)
+    def decode_beams(
+        self, logits: Any, beam_width: int | None = None, **options: Any
+    ) -> list[Beam]:
+        """The best distinct texts, the best first."""
+        return _beams(next(self._results([logits], beam_width, **options)), beam_width)
 
-    def score(
-        self, prev_state: _State, word: str, is_last_word: bool = False
-    ) -> tuple[float, _State]:
-        """There is no word after a closing space."""
-        (history, begun), lm, matches = prev_state, 0.0, 0.0
-        if self._mixture:
-            for token in self._mixture.spell(word) if word else ():
-                lm += self._logprob(history, token)
-                history = (*history, token)[-self._context if self._context else None :]
-            lm += self._logprob(history, END) if is_last_word else 0.0
-        if word:
-            lm += sum(weight * term.of_labels([word])[0] for weight, term in self._word_terms)
-        if self._counter:
-            for key in keys_of(word):
-                begun, count = self._counter.step(begun, key)
-                matches += count
-        return self.alpha * lm + self.beta * bool(word) + self._boost * matches, (history, begun)
+    def decode_batch(self, *arguments: Any, **options: Any) -> list[str]:
+        """The texts of a list of logits, by threads. A pool before the list is not used."""
+        return [" ".join(result.best()) for result in self._of_batch(*arguments, **options)]
 
-    def _uncached_logprob(self, history: _History, token: str) -> float:
-        assert self._mixture
-        scorer = self._mixture.model.scorer([token, *history])
-        state = state_after(scorer, 1 + np.arange(len(history)))
-        return float(scorer.logprob(np.array([state]), np.array([0]))[0])
+    def decode_beams_batch(self, *arguments: Any, **options: Any) -> list[list[tuple[Any, ...]]]:
+        """As pyctcdecode's, the beams have no `last_lm_state`."""
+        results, width = self._of_batch(*arguments, **options), options.get("beam_width")
+        return [[(beam.text, *beam[2:]) for beam in _beams(result, width)] for result in results]
+
+    def _of_batch(self, *arguments: Any, pool: object = None, **options: Any) -> Iterator[Rescored]:
+        if arguments and (arguments[0] is None or hasattr(arguments[0], "map")):
+            arguments = arguments[1:]
+        batch, *rest = arguments or [options.pop("logits_list")]
+        return self._results(list(batch), *rest, **options)
+
+    def _results(
+        self,
+        batch: list[Any],
+        beam_width: int | None = None,
+        *,
+        hotwords: Iterable[str] | None = None,
+        hotword_weight: float = _USUAL_HOTWORD_WEIGHT,
+        threads: int | None = None,
+        beam_prune_logp: float | None = None,
+        token_min_logp: float | None = None,
+        prune_history: bool = False,
+    ) -> Iterator[Rescored]:
+        """The last three are pyctcdecode's ways to save time, and change nothing."""
+        if beam_width is not None and beam_width < 1:
+            raise LmspnError(f"beam_width must be at least 1, not {beam_width}.")
+        beams = BEAMS._replace(states=beam_width or BEAMS.states)
+        hot = (hotwords,) if isinstance(hotwords, str) else tuple(hotwords or ())
+        engine, glossary = self._engine(hot if hotword_weight > 0 else ())
+        nats = BOOST_NATS * hotword_weight / _USUAL_HOTWORD_WEIGHT if hot else None
+
+        def lattice_of(logits: Any) -> Lattice:
+            frames = Frames.of(logits, len(self._labels))
+            labels = labels_for(self._labels, wins_of([frames]))
+            heard = Heard("the logits", frames, frame_shift=1.0, glossary=glossary)
+            fixed = self._fixed._replace(boost=nats)
+            return Search([heard], labels, self._lexicons, self._language, fixed).lattice(0, beams)
+
+        run = Run(engine, is_reported=False)
+        if (threads := min(len(batch), threads or _CORES)) < 2:
+            yield from run.results(map(lattice_of, batch))
+            return
+        with ThreadPoolExecutor(threads) as workers:
+            yield from run.results(workers.map(lattice_of, batch))
+
+    def _engine_with(self, hotwords: tuple[str, ...]) -> tuple[Engine, frozenset[str]]:
+        """(an engine that takes its scale and bonus from each lattice, the glossary's words)."""
+        settings, glossaries = self._rescorer.engine.settings, self._rescorer.glossaries
+        glossary = glossaries.of("") if glossaries else None
+        plugins = settings.plugins
+        if any(map(str.strip, hotwords)):
+            glossaries = Glossaries([*(glossary.entries.values() if glossary else ()), *hotwords])
+            glossary, rules = glossaries.of(""), [x for x in plugins if isinstance(x, RulesPlugin)]
+            plugins = [*rules, GlossaryPlugin(glossaries, is_untuned=False)]
+        settings = replace(
+            settings,
+            weights=replace(settings.weights, lm_scale=None, word_penalty=None),
+            is_automatic=False,
+            plugins=plugins,
+            allow_oov=True,  # the lexicon stands in for what a model lacks
+            tuned_on=None,
+        )
+        return Engine(settings), glossary.words if glossary else frozenset()
 
 
-def _first_with(words: list[str], beginning: str) -> str:
-    """The first of some sorted words that begins so, or an empty string."""
-    place = bisect_left(words, beginning)
-    word = "".join(words[place : place + 1])
-    return word if word.startswith(beginning) else ""
+def _beams(result: Rescored, width: int | None) -> list[Beam]:
+    searched = result if isinstance(result, RescoredLattice) else result.lattice
+    assert searched
+    lattice, beams = searched.input, dict[str, Beam]()
+    for path in searched.paths(searched.totals, min(width or _MOST_BEAMS, _MOST_BEAMS)):
+        arcs = searched.origin[path]
+        words = lattice.words_on(arcs) if beams else result.best()  # which a rule may have changed
+        scores = float(lattice.acoustic[arcs].sum()), float(searched.totals[path].sum())
+        text = " ".join(words)
+        beams.setdefault(text, Beam(text, None, _frames_of(words, lattice, arcs), *scores))
+    return list(beams.values())
 
 
-def _use_one_thread() -> None:
-    """decode_batch forks, and a child that waits for its parent's OpenMP threads hangs."""
-    if torch := sys.modules.get("torch"):
-        torch.set_num_threads(1)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_use_one_thread)
+def _frames_of(words: list[str], lattice: Lattice, arcs: Ints) -> list[tuple[str, tuple[int, int]]]:
+    arcs = arcs[lattice.word[arcs] != 0]
+    heard = [lattice.words[word] for word in lattice.word[arcs].tolist()]
+    timed = list(map(TimedWord, heard, *(times.tolist() for times in lattice.spans(arcs))))
+    timed = timed if heard == words else carry(timed, words)
+    return [(word.word, (round(word.begin), round(word.end))) for word in timed]

@@ -105,8 +105,6 @@ def test_sessions_on_the_examples_print_what_the_page_shows(page):
 
 @pytest.mark.parametrize("block", blocks("python"))
 def test_python(block, files, capsys):
-    if "rescoring.ctc" in block:
-        pytest.importorskip("pyctcdecode")
     exec(block, {})
     promised = re.findall(r"print\(.*\)  # (.*)", block)
     assert promised

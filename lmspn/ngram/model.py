@@ -5,14 +5,14 @@ import math
 import os
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import count, cycle, filterfalse, repeat, starmap
+from itertools import chain, count, cycle, filterfalse, repeat, starmap
 from typing import Any
 
 import kenlm
 import numpy as np
 
 from lmspn._row_table import RowTable
-from lmspn.arrays import Floats, Ints
+from lmspn.arrays import Floats, Ints, starts_of
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.lm import UNSEEN_LOG_SHARE, LanguageModel, Scorer, score_sentences
@@ -67,6 +67,13 @@ class NgramModel(LanguageModel):
 
     def scorer(self, words: Sequence[str]) -> Scorer:
         return _NgramScorer(self._model, words, self._log_shares(words))
+
+    def for_native_search(self, spellings: list[tuple[str, ...]]) -> tuple[Floats, Any]:
+        """(what each sequence of words adds to KenLM's score, the KenLM objects to step with)."""
+        shares = self._log_shares(list(chain.from_iterable(spellings)))
+        self._model.BeginSentenceWrite(begin := kenlm.State())
+        firsts = starts_of(np.array(list(map(len, spellings))))
+        return np.add.reduceat(shares, firsts), (self._model.BaseScore, kenlm.State, begin)
 
     def sample(self, history: Sequence[str], random: np.random.Generator) -> str:
         return draw(self, self._words, history, random)

@@ -15,7 +15,7 @@ _LONGEST_UNSPACED = 6
 
 
 @cache
-def _frequencies(language: str) -> dict[str, float]:
+def frequencies_in(language: str) -> dict[str, float]:
     import wordfreq
 
     return wordfreq.get_frequency_dict(language)
@@ -34,9 +34,9 @@ class Rarity(dict[str, float]):
             return _NUMBER if word.isdigit() else _CODE
         if self.language is None:  # short words are common in every language
             return min(2 + 1.5 * len(word), _WITHOUT_LIST)
-        frequency = _frequencies(self.language).get(word, 0.0)
+        frequency = frequencies_in(self.language).get(word, 0.0)
         if word.isascii():  # every language borrows English words
-            frequency = max(frequency, _frequencies("en").get(word, 0.0) / 3)
+            frequency = max(frequency, frequencies_in("en").get(word, 0.0) / 3)
         if not frequency:
             return UNLISTED  # and not kept, as there is no end to those
         self[word] = -math.log(frequency)

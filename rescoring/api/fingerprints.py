@@ -33,6 +33,12 @@ def probe_of(domain: Domain | None) -> list[str]:
     return [*words, *map(" ".join, pairwise(words)), "a b", "one of the"]
 
 
+def ungated(stored: WeightsFile) -> WeightsFile:
+    """For any speech. The probe came from the dev set's counts, and so is kept."""
+    probe = stored.probe if stored.probe is None else stored.probe or probe_of(stored.domain)
+    return replace(stored, probe=probe, domain=None)
+
+
 def fingerprints(
     base: Mixture | None, given: Mapping[str, Feature], probe: Sequence[str]
 ) -> Fingerprints:

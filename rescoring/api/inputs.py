@@ -15,7 +15,7 @@ from rescoring.rover.combination import vote
 
 @dataclass(frozen=True)
 class Decoder(decoder.Decoder):
-    """How audio is decoded. `model` is a name on Hugging Face, or a folder."""
+    """How audio and posteriors are decoded. `model` is a name on Hugging Face, or a folder."""
 
     boost: AnyGlossary | None = None
 
@@ -26,6 +26,10 @@ class Decoder(decoder.Decoder):
     def prompter(self, recording: str) -> GlossaryPrompter | None:
         glossary = self._glossaries and self._glossaries.of(recording)
         return GlossaryPrompter(glossary) if glossary else None
+
+    def glossary_words(self, id: str, recording: str | None) -> frozenset[str]:
+        glossary = self._glossaries and self._glossaries.of(id, recording)
+        return glossary.words if glossary else frozenset()
 
 
 def combine(*systems: Utterances, weights: AnyWeights = None, **reading: Any) -> list[Lattice]:

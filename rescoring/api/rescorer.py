@@ -12,6 +12,7 @@ from lmspn.loading import load
 from lmspn.mixture import Mixture
 from rescoring.api.files import Files
 from rescoring.api.fingerprints import matched
+from rescoring.api.inputs import Decoder
 from rescoring.api.summary import Summary
 from rescoring.api.user_features import AnyFeature, user_features
 from rescoring.api.weights_file import AnyWeights, WeightsFile
@@ -152,9 +153,15 @@ class Rescorer:
         one recording before they score the next, and the `recording` term is at hand."""
         return self._results(self.run(recording_of), utterances)
 
+    @property
+    def decoder(self) -> Decoder:
+        """For a path that holds audio or posteriors."""
+        return Decoder(boost=self.glossaries, lm=self._unweighted.model)
+
     def run(self, recording_of: RecordingOf | None = None) -> Run:
         by_default = recording_in_id if self.stored.in_context else None
         return Run(self.engine, recording_of or by_default)
 
     def _results(self, run: Run, utterances: Utterances) -> Iterator[Rescored]:
-        return Summary(self.engine, self.glossaries).of(run, run.results(utterances_of(utterances)))
+        results = run.results(utterances_of(utterances, decoder=self.decoder))
+        return Summary(self.engine, self.glossaries).of(run, results)

@@ -59,9 +59,11 @@ def tune(
         systems = [list(x) if isinstance(x, Iterator) else x for x in given]  # read twice
         stored = replace(stored, combination=learn_combination(systems, texts))
         utterances = vote(systems, stored.combination)
-    heard = list(texts.matched(utterances_of(cast(Utterances, utterances))))
+    rescorer = Rescorer(model, stored, **options)
+    given_utterances = utterances_of(cast(Utterances, utterances), decoder=rescorer.decoder)
+    heard = list(texts.matched(given_utterances))
     dev = DevSet(heard, texts, recording_of, bool(recording_of))
-    return tune_rescorer(dev, Rescorer(model, stored, **options), corrections=corrections).content()
+    return tune_rescorer(dev, rescorer, corrections=corrections).content()
 
 
 def tune_rescorer(

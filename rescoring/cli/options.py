@@ -11,6 +11,8 @@ import click
 from lmspn.cli.common import INPUT, MODEL, MODELS, Number, Section, options
 from lmspn.cli.models import model_options
 from lmspn.errors import LmspnError
+from lmspn.loading import load
+from lmspn.mixture import Mixture
 from rescoring.api.files import Files
 from rescoring.api.inputs import Decoder
 from rescoring.api.rescorer import Rescorer
@@ -20,6 +22,7 @@ from rescoring.data.recordings import RecordingOf, recording_in_id
 from rescoring.data.utterance import Utterance
 from rescoring.data.weights import FLAG_WEIGHTS, MAX_WEIGHT, Weights
 from rescoring.decoders.audio_files import holds_audio
+from rescoring.decoders.ctc.arrays import holds_arrays
 from rescoring.decoders.decoder import MODEL as ASR_MODEL
 from rescoring.evaluation.references import References
 from rescoring.formats import inputs
@@ -29,6 +32,11 @@ from rescoring.glossary.entries import Glossaries
 from rescoring.rover.combination import Combination, vote
 
 FAST_BEAM = 7.0
+TOKENS_HELP = "The labels of CTC posteriors.  [default: vocab.json or tokens.txt beside them]"
+FRAME_SHIFT_HELP = (
+    "Seconds in a frame, for word times: 0.02 for wav2vec2's posteriors, 0.03 for Kaldi's chain "
+    "models.  [default: 0.01 for Kaldi]"
+)
 
 INPUTS = Section("Input")
 WEIGHTS = Section("Weights, if not automatic")
@@ -95,11 +103,13 @@ job_options = options(
         default=ASR_MODEL,
         show_default=True,
         metavar="NAME_OR_FOLDER",
-        help="The Whisper model that decodes audio.",
+        help="The Whisper or CTC model that decodes audio.",
     ),
+    INPUTS.option("--tokens", type=INPUT, help=TOKENS_HELP),
+    INPUTS.option("--frame-shift", type=Number(0, min_open=True), help=FRAME_SHIFT_HELP),
     INPUTS.option(
         "--language",
-        help="Of audio, as a code such as en.  [default: the model's own, or detected]",
+        help="Of audio or posteriors, such as en.  [default: the model's own, or detected]",
     ),
     INPUTS.option("--manifest", type=INPUT, help="The manifest of NeMo's beams."),
     INPUTS.option(
@@ -150,13 +160,6 @@ job_options = options(
     KALDI.option("--old-lm", type=MODEL, help="The LM to subtract from the graph costs."),
     KALDI.option("--old-lm-removed", is_flag=True, help="It has been subtracted already."),
     KALDI.option(
-        "--frame-shift",
-        type=Number(0, min_open=True),
-        default=0.01,
-        show_default=True,
-        help="Seconds in a frame of an alignment; 0.03 for chain models.",
-    ),
-    KALDI.option(
         "--segments",
         type=INPUT,
         help="`utt-id recording-id` lines.  [default: the input's own recordings, else the id up "
@@ -187,6 +190,15 @@ class Job(SimpleNamespace):
         return Glossaries(self.stored.files.boost) if self.stored.files.boost else None
 
     @cached_property
+    def model(self) -> Mixture | None:
+        files = self.stored.files
+        return load(files.spn, files.kn5, device=self.device) if files.spn or files.kn5 else None
+
+    @property
+    def _decodes(self) -> bool:
+        return any(holds_arrays(path) or holds_audio(path) for path in self.paths)
+
+    @cached_property
     def symbols(self) -> SymbolTable | None:
         return SymbolTable(self.words) if self.words else None
 
@@ -199,7 +211,9 @@ class Job(SimpleNamespace):
     @property
     def reading(self) -> dict[str, Any]:
         """The options of `rescoring.read`."""
-        decoder = Decoder(self.asr_model, self.language, self.device, boost=self.glossaries)
+        options = {"boost": self.glossaries, "tokens": self.tokens}
+        lm = self.model if self._decodes else None
+        decoder = Decoder(self.asr_model, self.language, self.device, lm=lm, **options)
         of_files = {"format": self.format, "words": self.symbols, "manifest": self.manifest}
         return of_files | {"frame_shift": self.frame_shift, "decoder": decoder}
 
@@ -217,13 +231,13 @@ class Job(SimpleNamespace):
 
     def started(self, utterances: Iterator[Utterance]) -> Iterator[Utterance]:
         """Reads one, so that bad input is refused before models load. Decoding is dearer."""
-        if any(map(holds_audio, self.paths)):
+        if self._decodes:
             return utterances
         return chain([next(utterances)], utterances)
 
     def rescorer(self, stored: WeightsFile, **more: Any) -> Rescorer:
         return Rescorer(
-            None,
+            self.model,
             stored,
             old_lm="removed" if self.old_lm_removed else None,
             beam=self.beam or (FAST_BEAM if self.fast else None),

@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from lmspn.cli.common import INPUT, Command, Section
 from lmspn.files import write_atomically
+from rescoring.api.fingerprints import ungated
 from rescoring.api.migrate import old_fingerprint
 from rescoring.api.summary import Summary
 from rescoring.api.weights_file import WeightsFile
@@ -113,7 +114,7 @@ def main(**options: Any) -> None:
             utterances = iter(applied(utterances, decisions))
         utterances = job.started(out.checked(utterances))
         if out.format in ("kaldi", "kaldi-text"):  # Kaldi's scoring will choose the scale
-            stored = replace(stored, is_automatic=False, domain=None)
+            stored = replace(ungated(stored), is_automatic=False)
         rescorer = job.rescorer(
             stored,
             shows_all_terms=out.format == "jsonl",

@@ -214,7 +214,7 @@ class RescoredLattice:
         return self.input.first_pass()
 
     def scores_before_and_after(self) -> Scores:
-        """The first pass's path has NaN for its new scores if a beam dropped it."""
+        """The first pass's path has NaN for its new scores if a beam dropped it, or may have."""
         _, path = self.graph.only(np.isin(self.origin, self.input.first_path))
         scores = self.list_of([path if len(path) else self.best_path, self.best_path]).scores
         if not len(path):
@@ -224,6 +224,9 @@ class RescoredLattice:
                 lattice.lm[arcs].sum(),
             )
             scores["n_words"][0], scores["new_lm"][0] = len(self.first_pass()), np.nan
+        if self.input.greedy not in (None, self.input.words_on(self.input.first_path)):
+            for column in scores.values():
+                column[0] = np.nan
         return scores
 
     @property

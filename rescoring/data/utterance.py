@@ -17,6 +17,12 @@ from rescoring.data.votes import Votes
 
 MAX_INPUT_ARCS = 5_000_000
 MAX_SCORE = 1e30  # sums of such scores stay finite
+JOINER = "\u2060"  # begins a lattice's word that follows the last with no space
+
+
+def joined(words: list[str]) -> list[str]:
+    text = "\0".join(words)
+    return text.replace(f"\0{JOINER}", "").lstrip(JOINER).split("\0") if JOINER in text else words
 
 
 class FirstPass(Enum):
@@ -26,11 +32,12 @@ class FirstPass(Enum):
     GRAPH = "a Kaldi graph cost"
     NO_LM = "no LM score"
     TOTAL = "one total score"
+    CTC = "a CTC model's posteriors, and a lexicon's word frequencies"
     VOTES = "the votes of several recognisers"
 
     @property
     def has_lm(self) -> bool:
-        return self in (FirstPass.LM, FirstPass.GRAPH)
+        return self in (FirstPass.LM, FirstPass.GRAPH, FirstPass.CTC)
 
     @property
     def is_total(self) -> bool:
@@ -54,6 +61,7 @@ class Source:
     is_transcript: bool = False  # one text, or audio: its user wants text back, not a list
     is_live: bool = False  # it came down a pipe, whose writer may be waiting for the answer
     term_weights: tuple[tuple[str, float], ...] = ()  # that suit its scores, until others are given
+    lexicon_share: float = 0.0  # for CTC: of each word's probability, beside the models'
 
     @property
     def first_pass_scale(self) -> float:
@@ -195,6 +203,8 @@ class Lattice:
     has_path: bool = True  # if not, one wordless arc stands in for the lattice
     place: Place = field(default=Place(), kw_only=True)
     votes: Votes | None = field(default=None, kw_only=True)
+    word_times: tuple[Floats, Floats] | None = field(default=None, kw_only=True)  # without pauses
+    greedy: list[str] | None = field(default=None, kw_only=True)  # a CTC model's own first pass
     pooled: Pooled = field(default=Pooled(), kw_only=True)
 
     @classmethod
@@ -269,7 +279,7 @@ class Lattice:
         return best_paths(self.graph, self.first_pass_scores, self.word, 1)[0]
 
     def first_pass(self) -> list[str]:
-        return self.words_on(self.first_path)
+        return self.words_on(self.first_path) if self.greedy is None else self.greedy
 
     def first_list(self) -> NBest:
         """The first pass, as a list of one."""
@@ -279,13 +289,15 @@ class Lattice:
 
     def spans(self, arcs: Ints) -> tuple[Floats, Floats]:
         """When each of some arcs begins and ends; 0 if that is not known."""
+        if self.word_times:
+            return self.word_times[0][arcs], self.word_times[1][arcs]
         times = np.zeros(self.graph.nodes) if self.times is None else self.times
         return times[self.graph.src[arcs]], times[self.graph.dst[arcs]]
 
     def words_on(self, arcs: Ints) -> list[str]:
         arcs = arcs[self.word[arcs] != 0]
         words = [self.words[word] for word in self.word[arcs].tolist()]
-        return self.votes.joined(words, arcs) if self.votes else words
+        return self.votes.joined(words, arcs) if self.votes else joined(words)
 
 
 Utterance = NBest | Lattice

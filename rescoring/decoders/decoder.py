@@ -1,11 +1,12 @@
-"""Audio files as an input. Nothing heavy is imported until they are decoded."""
+"""Audio and posteriors as an input. Nothing heavy is imported until they are decoded."""
 
 import logging
 import sys
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
-from itertools import groupby
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from itertools import groupby, starmap
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple, NoReturn
@@ -14,9 +15,13 @@ from tqdm import tqdm
 
 from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike
+from lmspn.lm import LanguageModel
+from lmspn.pretrained import from_pretrained
 from lmspn.text.words import as_labels
-from rescoring.data.utterance import FirstPass, NBest, Original, Place, Source
+from rescoring.data.utterance import FirstPass, NBest, Original, Place, Source, Utterance
 from rescoring.decoders.audio_files import as_text, recordings, segment_ids
+from rescoring.decoders.ctc.decoding import Labelled, heard_in_arrays, heard_in_audio, lattices_of
+from rescoring.decoders.ctc.lexicon import Lexicons, everyday_lexicons
 from rescoring.decoders.prompter import Prompter
 
 MODEL = "openai/whisper-small"
@@ -27,54 +32,87 @@ log = logging.getLogger(__name__)
 
 
 class Decoded(NamedTuple):
-    utterance: NBest
-    language: str
+    utterance: Utterance
+    language: str | None
 
 
 @dataclass(frozen=True)
 class Decoder:
-    """How Whisper makes lists of audio. `model` is a name on Hugging Face, or a folder."""
+    """How audio and posteriors are decoded. `model` is a name on Hugging Face, or a folder."""
 
     model: str = MODEL
     language: str | None = None
     device: str = "auto"
     nbest: int = 10
+    tokens: PathLike | None = field(default=None, kw_only=True)  # the labels of posteriors
+    lm: LanguageModel | None = field(default=None, kw_only=True)  # whose words guide a CTC search
 
     def prompter(self, recording: str) -> Prompter | None:
         return None
 
+    def glossary_words(self, id: str, recording: str | None) -> frozenset[str]:
+        return frozenset()
+
+    def decode_arrays(self, paths: Iterable[PathLike], shift: float | None) -> Iterator[Decoded]:
+        """`shift` is the seconds in a frame. Without it, the words have no times."""
+        return self._lattices(heard_in_arrays(paths, self.tokens, self.language, shift))
+
     def decode(self, paths: Iterable[PathLike], skips_bad: bool = False) -> Iterator[Decoded]:
         """Each segment of each file. All the files are read through before any is decoded."""
+        files = recordings(paths)
         try:
-            from rescoring.decoders.whisper.transcriber import Whisper
+            seconds = _lengths(files, skips_bad)
+            files = {name: files[name] for name in seconds}
+            with _progress(sum(seconds.values())) as progress:
+                if _is_ctc(name := str(self.model)):
+                    heard = heard_in_audio(files, name, self.device, self.language, progress.update)
+                    yield from self._lattices(heard)
+                else:
+                    yield from self._lists(files, progress.update)
         except ImportError as error:
             raise LmspnError(f"{error}. Install lmspn with its `audio` extra.") from None
 
-        files = recordings(paths)
-        seconds = _lengths(files, skips_bad)
-        names, languages = list(seconds), Counter[str]()
+    def _lattices(self, heard: Labelled) -> Iterator[Decoded]:
+        lexicons = Lexicons(self.lm) if self.lm else everyday_lexicons()
+        return starmap(Decoded, lattices_of(heard, lexicons, self.language, self.glossary_words))
+
+    def _lists(
+        self, files: Mapping[str, Path], on_progress: Callable[[float], object]
+    ) -> Iterator[Decoded]:
+        from rescoring.decoders.whisper.transcriber import Whisper
+
+        names, languages = list(files), Counter[str]()
         prompters = list(map(self.prompter, names))
         whisper = Whisper(str(self.model), self.nbest, self.language, self.device)
         found = whisper.transcribe_all([files[name] for name in names], prompters)
-        with _progress(sum(seconds.values())) as progress:
-            for number, group in groupby(found, itemgetter(0)):
-                name, parts = names[number], []
-                for _, part in group:
-                    progress.update(duration := len(part.segment.samples) / whisper.rate)
-                    parts.append((part.segment.start, duration, *part[1:]))
-                ids, audio = segment_ids(name, len(parts), files), as_text(files[name])
-                for id, (start, duration, language, beams, first) in zip(ids, parts, strict=True):
-                    rows = [(beam.text.split(), round(beam.score, 4), 0.0) for beam in beams]
-                    place = Place(name, None, start, start + duration, audio)
-                    nbest = replace(NBest.of(id, _SOURCE, rows), place=place, timed=beams[0].timed)
-                    if first != beams[0].text:
-                        original = Original(as_labels(first.split()), "glossary")
-                        nbest = replace(nbest, original=original)
-                    yield Decoded(nbest, language)
-                languages[language or "silent"] += 1
+        for number, group in groupby(found, itemgetter(0)):
+            name, parts = names[number], []
+            for _, part in group:
+                on_progress(duration := len(part.segment.samples) / whisper.rate)
+                parts.append((part.segment.start, duration, *part[1:]))
+            ids, audio = segment_ids(name, len(parts), files), as_text(files[name])
+            for id, (start, duration, language, beams, first) in zip(ids, parts, strict=True):
+                rows = [(beam.text.split(), round(beam.score, 4), 0.0) for beam in beams]
+                place = Place(name, None, start, start + duration, audio)
+                nbest = replace(NBest.of(id, _SOURCE, rows), place=place, timed=beams[0].timed)
+                if first != beams[0].text:
+                    original = Original(as_labels(first.split()), "glossary")
+                    nbest = replace(nbest, original=original)
+                yield Decoded(nbest, language)
+            languages[language or "silent"] += 1
         if not self.language:
             counts = (f"{code} {count}" for code, count in languages.most_common())
             log.info("files by language: %s", ", ".join(counts))
+
+
+def _is_ctc(model: str) -> bool:
+    """Whisper mostly runs without transformers, whose import is slow."""
+    if "whisper" in model.lower():
+        return False
+    with suppress(LmspnError):  # Whisper's loader will name the fault
+        config = from_pretrained("AutoConfig", model)
+        return any(name.endswith("ForCTC") for name in config.architectures or ())
+    return False
 
 
 def _lengths(files: Mapping[str, Path], skips_bad: bool) -> dict[str, float]:

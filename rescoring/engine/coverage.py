@@ -31,6 +31,9 @@ class CoverageCheck:
     def add_lattices(self, lattices: Sequence[Lattice]) -> None:
         counts: Counter[str] = Counter()
         for lattice in lattices:
+            if lattice.greedy is not None:  # its other words are mostly misspellings
+                counts.update(lattice.greedy)
+                continue
             totals = np.bincount(lattice.label, minlength=len(lattice.labels)).tolist()
             counts.update({label: n for label, n in zip(lattice.labels, totals, strict=True) if n})
         with self._counting:

@@ -71,6 +71,7 @@ class Engine:
         defaults: dict[str, float] = {}
         for group in self.default_weights(weights):
             defaults |= group
+        defaults |= {name: weight for name, weight in source.term_weights if name in defaults}
         sharing = [name for name in self.features.models if name not in self.given]
         for name in sharing:  # they make up for what is taken out of the old LM
             defaults[name] = -weights["old_lm"] / len(sharing)
@@ -80,6 +81,10 @@ class Engine:
     def weighs_models(self) -> bool:
         """Automatically, by their fit to the speech."""
         return self.settings.is_automatic and bool(self.features.models)
+
+    def fits_models_to(self, source: Source) -> bool:
+        """A CTC search sets its own weights, and its lexicon stands in where a model fails."""
+        return self.weighs_models and source.first_pass is not FirstPass.CTC
 
     @property
     def reads_words(self) -> bool:
@@ -115,7 +120,7 @@ class Engine:
                 yield f"the term {name} scores lists, not lattices. Give --weight {name}=0."
         if source.holds_ids and self.reads_words:
             yield "the input holds word ids. Give --words words.txt."
-        if settings.old_lm is not None and not kind.has_lm:
+        if settings.old_lm is not None and kind not in (FirstPass.LM, FirstPass.GRAPH):
             yield (
                 f"the input has {kind.value}, so there is nothing to subtract an old LM from. "
                 "Leave out --old-lm."

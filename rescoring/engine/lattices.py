@@ -8,7 +8,7 @@ import numpy as np
 
 from rescoring.data.notes import Notes
 from rescoring.data.results import RescoredLattice
-from rescoring.data.utterance import Lattice
+from rescoring.data.utterance import FirstPass, Lattice
 from rescoring.data.weights import WeightVector
 from rescoring.engine.engine import Engine
 from rescoring.engine.lists import score_lists
@@ -19,6 +19,7 @@ from rescoring.search.expansion import MERGE_WORDS
 
 # With the old LM removed, the search has only unigrams to look ahead with, and needs a wider beam.
 _BLIND_SEARCH_SLACK = 6.0
+_THINNING_BEAM = 3.0  # nats
 
 log = logging.getLogger(__name__)
 
@@ -50,7 +51,7 @@ def score_lattices(
 
 def _weights(engine: Engine, lattices: Sequence[Lattice], readers: Readers) -> list[WeightVector]:
     """Automatic weights are needed before the search, so the first pass's path gives them."""
-    if not engine.weighs_models:
+    if not engine.fits_models_to(lattices[0].source):
         return [engine.weights_for(lattice.source) for lattice in lattices]
     batch = Batch([lattice.first_list() for lattice in lattices], [readers] * len(lattices))
     return [result.weights for result in score_lists(engine, batch, scopes=())]
@@ -68,6 +69,8 @@ def _searched(
     beam = search_beam = engine.settings.beam
     if beam and engine.settings.old_lm == "removed":
         search_beam = beam + _BLIND_SEARCH_SLACK
+    if results[0].input.source.first_pass is FirstPass.CTC and any(engine.bounded.values()):
+        results = _thinned(engine, results, features)
     results = score_arcs(results, features, search_beam, readers)
     if isinstance(old := features.get("old_lm"), OldLm):
         results = old.settled(results)
@@ -77,6 +80,21 @@ def _searched(
         if result.over_budget:
             log.warning("%s: pruned, as its search needs too many arcs", result.id)
     return [result.within(beam) for result in results] if beam else results
+
+
+def _thinned(
+    engine: Engine, results: list[RescoredLattice], features: Mapping[str, Feature]
+) -> list[RescoredLattice]:
+    """The arcs that the quick models leave in doubt, so that a recurrent SPN scores only those."""
+    quick = {
+        name: x for name, feature in features.items() if (x := engine.bounded.get(name, feature))
+    }
+    thinned = []
+    for result, scored in zip(results, score_arcs(results, quick, None, {}), strict=True):
+        kept = np.zeros(result.input.size, bool)
+        kept[scored.within(engine.settings.beam or _THINNING_BEAM).origin] = True
+        thinned.append(result.on(*result.graph.only(kept)))
+    return thinned
 
 
 def score_arcs(

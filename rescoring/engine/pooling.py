@@ -80,7 +80,7 @@ class Judge:
             passes = gate.passes(pool, evidence, self._total("gate", evidence, pool)).tolist()
             engine = engine if all(passes) else engine.fallback
         others: list[Floats | None] = [None] * len(pool)
-        if engine.weighs_models and (len(pool) > 1 or pool[0].source.is_live):
+        if engine.fits_models_to(pool[0].source) and (len(pool) > 1 or pool[0].source.is_live):
             step = len(pool) // _SAMPLE + 1
             evidence = evidence_of_fit(engine, pool[::step])
             total = self._total("fit", evidence, pool)

@@ -151,7 +151,9 @@ class Run:
         lattice, settings = result.input, self._engine.settings
         if settings.keeps_lattices or not (settings.plugins and lattice.source.is_transcript):
             return result
-        source = Source(FirstPass.TOTAL, is_transcript=True)
+        source = Source(
+            FirstPass.TOTAL, is_transcript=True, term_weights=lattice.source.term_weights
+        )
         text = NBest.of(lattice.id, source, [(result.best(), 0.0, 0.0)])
         timed = () if lattice.times is None else timed_words(result, False)
         text = replace(text, place=lattice.place, timed=timed, pooled=lattice.pooled)

@@ -11,15 +11,17 @@ import numpy as np
 from lmspn.arrays import Floats, Ints, flatten, starts_of
 from lmspn.lm import LanguageModel
 from lmspn.mixture import Mixture, mix
+from lmspn.ngram.model import NgramModel
 from lmspn.retokenised import Retokenised
 from lmspn.text.matching import has_both_cases
 from lmspn.text.sentences import END, UNSEEN
 from rescoring.data.results import RescoredLattice, TokenScores
 from rescoring.data.scores import Scores
+from rescoring.data.utterance import FirstPass
 from rescoring.features.feature import Batch, Feature, Scope
 from rescoring.features.spelling import Speller, in_own_conventions
 from rescoring.features.words import WordFeature, baseline
-from rescoring.search.expansion import MERGE_WORDS, NO_TOKEN, Task, expand
+from rescoring.search.expansion import MERGE_WORDS, NO_TOKEN, Task, expand, expand_thin
 
 # For pruning, where the input has no LM score: a word's ln P, and what history adds to a unigram's.
 _GUESSED_LOGPROB = -5.0
@@ -35,6 +37,7 @@ class StatefulFeature(Feature):
         self.model, self.spell = model, spell
         # Nats off a word in another case than the model's, in an utterance that has both cases.
         self.case_cost: Callable[[str], float] = lambda _: 0.0
+        self.can_score: Callable[[str], bool] = lambda _: True
 
     def tokens_of(self, words: Sequence[str]) -> list[str]:
         return list(chain.from_iterable(map(self.spell, words)))
@@ -98,11 +101,16 @@ class StatefulFeature(Feature):
             word = np.where(result.graph.is_final, 0, np.array(ids)[lattice.label[result.origin]])
             weight = weights.lm_scale * sum(weights[model] for model in (name, *stands_for))
             fixed, guess = result.totals / weights.unit, _guess(result.scores)
-            tasks.append(Task(result.graph, word, fixed, weight / weights.unit, guess))
+            mixing = self._mixing(result) if lattice.source.first_pass is FirstPass.CTC else None
+            tasks.append(Task(result.graph, word, fixed, weight / weights.unit, guess, mixing))
         mixture = reader or self.model
         first, *others = mixture.models.values()
-        model = Retokenised(mixture if others else first, self.spell)
-        expansions = expand(tasks, model, list(index), beam)
+        if isinstance(first, NgramModel) and not others and all(task.mixing for task in tasks):
+            spellings = [(END,), *(tuple(self.spell(label)) for label in list(index)[1:])]
+            expansions = expand_thin(tasks, first, spellings, beam)
+        else:
+            model = Retokenised(mixture if others else first, self.spell)
+            expansions = expand(tasks, model, list(index), beam)
         if any(map(self.case_cost, index)):
             for result, expansion in zip(results, expansions, strict=True):
                 expansion.logprob[:] -= self._case_costs(result)[expansion.origin]
@@ -113,6 +121,14 @@ class StatefulFeature(Feature):
             )
             for result, expansion in zip(results, expansions, strict=True)
         ]
+
+    def _mixing(self, result: RescoredLattice) -> tuple[Floats, Floats]:
+        """With the lexicon, which alone prices a word that the model lacks, by its spelling."""
+        lattice, share = result.input, result.input.source.lexicon_share
+        is_known = np.array(list(map(self.can_score, lattice.labels)))[lattice.label[result.origin]]
+        shares = np.where(is_known, share, 1.0)
+        with np.errstate(divide="ignore"):
+            return np.log1p(-shares), np.log(shares) + result.scores["first_lm"]
 
     def _case_costs(self, result: RescoredLattice) -> Floats:
         labels, label = result.labels_in_use()
@@ -135,6 +151,7 @@ class ModelFeature(StatefulFeature):
         self.case_cost = lru_cache(maxsize=1 << 18)(
             lambda label: max(speller.case_cost(label) for speller in self.spellers.values())
         )
+        self.can_score = lru_cache(maxsize=1 << 18)(self.speller.can_score)
         self.frequency = WordFeature(self._frequencies)
         self.companions = {
             "baseline": baseline(self.frequency, self.speller),

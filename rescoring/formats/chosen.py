@@ -2,7 +2,7 @@
 
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.timing import carry
-from rescoring.data.utterance import NBest, TimedWord, Utterance
+from rescoring.data.utterance import JOINER, NBest, TimedWord, Utterance, joined
 from rescoring.search.mbr import chosen_path, timed_words
 
 _RESPELT_AGREEMENT = 0.5  # no recogniser wrote the word
@@ -13,7 +13,7 @@ def chosen_words(result: Rescored, mbr: bool) -> list[str]:
         return result.best()
     if isinstance(result, RescoredLattice) and result.input.votes:
         return result.input.words_on(chosen_path(result, mbr))
-    return [word.word for word in timed_words(result.as_lattice(), mbr)]
+    return joined([word.word for word in timed_words(result.as_lattice(), mbr)])
 
 
 def is_voted(result: Rescored) -> bool:
@@ -45,8 +45,9 @@ def chosen_timed(result: Rescored, mbr: bool = False) -> list[TimedWord]:
 def _with_confidences(result: Rescored, mbr: bool) -> list[TimedWord]:
     if isinstance(result, RescoredLattice):
         words = timed_words(result, mbr)
-        # Recognisers vote on single characters of an unspaced script, which are joined again.
-        return carry(words, chosen_words(result, mbr)) if words and result.input.votes else words
+        # An unspaced script comes in characters or words, which are joined again.
+        is_cut = result.input.votes or any(word.word.startswith(JOINER) for word in words)
+        return carry(words, chosen_words(result, mbr)) if words and is_cut else words
     if result.lattice:
         words = carry(timed_words(result.lattice, False), chosen_words(result, mbr))
         return [_or_else(word, _RESPELT_AGREEMENT) for word in words]

@@ -10,6 +10,7 @@ from lmspn.errors import LmspnError, skip
 from lmspn.files import PathLike
 from rescoring.data.utterance import Lattice, NBest, Utterance
 from rescoring.decoders.audio_files import holds_audio
+from rescoring.decoders.ctc.arrays import holds_arrays
 from rescoring.decoders.decoder import Decoder
 from rescoring.formats import (
     ctm,
@@ -59,6 +60,7 @@ FORMATS = tuple(sorted(["audio", *(format.name for format in _TABLE)]))
 Hypotheses = str | Iterable[tuple[str, float]]
 Utterances = PathLike | Mapping[str, Hypotheses] | Iterable[Utterance]
 
+_KALDI_FRAME = 0.01  # seconds
 _NO_IDS = " For lines with no ids, lmspn-wer has --no-ids."
 _RSPECIFIER = re.compile(r"(?:\w+,)*(ark|scp)(?:,\w+)*:(.*)", re.DOTALL)
 
@@ -72,7 +74,7 @@ def read(
     format: str | None = None,
     words: PathLike | SymbolTable | None = None,
     manifest: PathLike | None = None,
-    frame_shift: float = 0.01,
+    frame_shift: float | None = None,
     expects_text: bool = False,
     references: bool = False,
     decoder: Decoder | None = None,
@@ -80,19 +82,25 @@ def read(
     """The lists and lattices in some files, folders or `-`.
 
     `words` is Kaldi's symbol table, `manifest` NeMo's, and `frame_shift` the seconds in a frame
-    of a Kaldi alignment. With `expects_text`, a file that could be `id words` is read as that.
-    With `references`, one that holds both results and references gives the references.
-    Audio is decoded by `decoder`.
+    of posteriors, or of a Kaldi alignment. With `expects_text`, a file that could be `id words` is
+    read as that. With `references`, one that holds both results and references gives the
+    references. Audio and posteriors are decoded by `decoder`.
     """
     if format not in (None, *FORMATS):
         raise LmspnError(f"unknown format {format!r}. The formats are {', '.join(FORMATS)}.")
     symbols = words if words is None or isinstance(words, SymbolTable) else SymbolTable(words)
-    reading = Reading(_TABLE, format, symbols, manifest, frame_shift, expects_text, references)
+    reading = Reading(
+        _TABLE, format, symbols, manifest, frame_shift or _KALDI_FRAME, expects_text, references
+    )
     may_be_audio = not (format or expects_text or references)
-    sounds = [path for path in inputs if format == "audio" or (may_be_audio and holds_audio(path))]
-    others = (pair for path in inputs if path not in sounds for pair in _placed(path, reading))
+    arrays = [path for path in inputs if may_be_audio and holds_arrays(path)]
+    rest = [path for path in inputs if path not in arrays]
+    sounds = [path for path in rest if format == "audio" or (may_be_audio and holds_audio(path))]
+    others = (pair for path in rest if path not in sounds for pair in _placed(path, reading))
     seen: set[str] = set()
-    for name, utterance in chain(others, _heard(sounds, decoder)):
+    for name, utterance in chain(
+        others, _decoded(sounds, arrays, decoder or Decoder(), frame_shift)
+    ):
         if utterance.id not in seen:
             seen.add(utterance.id)
             yield utterance
@@ -111,18 +119,22 @@ def read(
         )
 
 
-def _heard(sounds: list[PathLike], decoder: Decoder | None) -> Placed:
+def _decoded(
+    sounds: list[PathLike], arrays: list[PathLike], decoder: Decoder, frame_shift: float | None
+) -> Placed:
     """All at once, as their ids must differ."""
-    if not sounds:
-        return
-    for utterance, _ in (decoder or Decoder()).decode(sounds):
+    for utterance, _ in decoder.decode(sounds) if sounds else ():
         yield str(utterance.place.audio), utterance
+    for utterance, _ in decoder.decode_arrays(arrays, frame_shift) if arrays else ():
+        yield ", ".join(map(str, arrays[:3])), utterance
 
 
-def utterances_of(given: Utterances, expects_text: bool = False) -> Iterator[Utterance]:
+def utterances_of(
+    given: Utterances, expects_text: bool = False, decoder: Decoder | None = None
+) -> Iterator[Utterance]:
     """From a path, `{id: text}`, `{id: [(text, score), ...]}`, or what `read` gives."""
     if isinstance(given, str | os.PathLike):
-        return read(given, expects_text=expects_text)
+        return read(given, expects_text=expects_text, decoder=decoder)
     if isinstance(given, Mapping):
         return (list_of(str(id), hypotheses) for id, hypotheses in given.items())
     return map(_checked, given if isinstance(given, Iterable) else [given])

@@ -17,7 +17,7 @@ from lmspn.files import PathLike, write_atomically
 from rescoring.data.notes import Notes
 from rescoring.data.recordings import recording_of
 from rescoring.data.results import Rescored
-from rescoring.data.utterance import Lattice, NBest, Utterance
+from rescoring.data.utterance import FirstPass, Lattice, NBest, Utterance
 from rescoring.decoders.audio_files import holds_audio, recordings
 from rescoring.formats.chosen import chosen_words, has_times, has_word_times
 from rescoring.formats.symbols import SymbolTable
@@ -137,9 +137,12 @@ class Output:
             self._check_format()
         if self._writer.parts and not has_word_times(utterance) and _has_words(utterance):
             if not has_times(utterance):
+                remedy = "audio or an input with times"
+                if utterance.source.first_pass is FirstPass.CTC:
+                    remedy = "the seconds in a frame, as --frame-shift 0.02 for wav2vec2"
                 raise LmspnError(
                     f"{utterance.id}: the input has no word times, which {self.format} needs. "
-                    "Give audio or an input with times, or use --output-format text."
+                    f"Give {remedy}, or use --output-format text."
                 )
             if not (cue_of(utterance) and self._writer.is_of_one_recording):
                 self._notes.say("the input has no word times, so words share their segment's")

@@ -10,6 +10,7 @@ _BINARY = {
     rb"\S+ \x00B": "a binary Kaldi table. Have nbest-to-linear write text, with `ark,t:`",
     rb"\xd6\xfd\xb2\x7e": "a bare FST. Give a decoder's lat.N.gz, or list a lattice in an scp",
     rb"RIFF....WAVE|fLaC\x00|OggS\x00|ID3[\x02-\x04]": "audio. Give lmspn-rescore --format audio",
+    rb"\x93NUMPY": "a NumPy array. Give posteriors as a file named .npy, with no --format",
     rb"PK\x03\x04": "a zip archive, spreadsheet or torch file. Unpack it, or save it as text",
     rb"\x80[\x02-\x05]": "a pickle, which could run code. Write it as JSON",
     rb".{257}ustar": "a tar archive. Unpack it, and give the folder",

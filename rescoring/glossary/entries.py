@@ -73,8 +73,8 @@ class Glossary:
         return set(chain.from_iterable(names))
 
     @cached_property
-    def words(self) -> set[str]:
-        return set(chain.from_iterable(self.entries))
+    def words(self) -> frozenset[str]:
+        return frozenset(chain.from_iterable(self.entries))
 
     @cached_property
     def is_cased(self) -> bool:

@@ -4,6 +4,7 @@
 
 #include <pybind11/numpy.h>
 
+#include <cmath>
 #include <cstdint>
 #include <limits>
 #include <stdexcept>
@@ -16,6 +17,11 @@ using Ints = Array<int32_t>;
 using Doubles = Array<double>;
 
 constexpr double kNever = -std::numeric_limits<double>::infinity();
+
+inline double log_add(double a, double b) {
+  if (a < b) std::swap(a, b);
+  return b == kNever ? a : a + std::log1p(std::exp(b - a));
+}
 
 template <class T>
 Array<T> to_array(const std::vector<T>& values) {
@@ -63,5 +69,7 @@ struct ArcIndex {
 void bind_paths(py::module_& module);
 void bind_alignment(py::module_& module);
 void bind_kaldi(py::module_& module);
+void bind_ctc(py::module_& module);
+void bind_ngram_expansion(py::module_& module);
 
 #endif

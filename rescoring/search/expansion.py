@@ -12,8 +12,9 @@ import numpy as np
 from lmspn._row_table import RowTable
 from lmspn.arrays import Floats, Ints, ranges, starts_of
 from lmspn.lm import LanguageModel
+from lmspn.ngram.model import NgramModel
 from lmspn.windows import Windows
-from rescoring._native import best_to_end
+from rescoring._native import best_to_end, expand_on_ngrams
 from rescoring.data.graph import Graph
 
 ARC_BUDGET = 3_000_000  # for one lattice, and for a batch
@@ -22,6 +23,8 @@ FALLBACK_STATES = 200  # kept at each node, past the budget
 MERGE_WORDS = 4  # histories of an unbounded model merge when this many last words agree
 
 NO_TOKEN = -1
+
+_THIN_BEAM = 8.0  # among the paths into one node
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,8 @@ class Task:
     fixed: Floats
     lm_weight: float
     guess: Floats  # of each arc's logprob, before its history is known
+    # If it is mixed with another: each arc's ln of the model's share, and of the other's part.
+    mixing: tuple[Floats, Floats] | None = None
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,21 @@ def expand(
     return _Search(tasks, model, words, min(beam or math.inf, FALLBACK_BEAM), states).run()
 
 
+def expand_thin(
+    tasks: list[Task], model: NgramModel, spellings: list[tuple[str, ...]], beam: float | None
+) -> list[Expansion]:
+    """As `expand`, for lattices of a few arcs a word. `spellings` has each word's tokens."""
+    shares, kenlm = model.for_native_search(spellings)
+    expansions = []
+    for task in tasks:
+        arcs = task.word, task.fixed, task.mixing or _unmixed(len(task.word))
+        nodes, src, dst, origin, logprob = expand_on_ngrams(
+            task.graph, *arcs, spellings, shares, kenlm, task.lm_weight, beam or _THIN_BEAM
+        )
+        expansions.append(Expansion(Graph(nodes, src, dst), origin, logprob))
+    return expansions
+
+
 class _Search:
     def __init__(
         self,
@@ -93,6 +113,10 @@ class _Search:
         self.is_final = np.concatenate([task.graph.is_final for task in tasks])
         self.moves_on = (self.word != NO_TOKEN) & ~self.is_final
         self.level = np.concatenate([task.graph.levels() for task in tasks])
+
+        self.mixing = None
+        if any(task.mixing for task in tasks):
+            self.mixing = np.hstack([task.mixing or _unmixed(len(task.word)) for task in tasks])
 
         # The states of a node are consecutive. These three arrays grow with the search.
         self.states = len(tasks)
@@ -206,7 +230,9 @@ class _Search:
         logprob, words = np.zeros(len(arc)), self.word[arc]
         if (scored := words != NO_TOKEN).any():
             logprob[scored] = self.scorer.logprob(self.model_state[src[scored]], words[scored])
-        return logprob
+        if self.mixing is None:
+            return logprob
+        return np.logaddexp(logprob + self.mixing[0, arc], self.mixing[1, arc])
 
     def _add_states(self, nodes: Ints, model_states: Ints) -> None:
         """`nodes` is sorted."""
@@ -237,6 +263,10 @@ class _Search:
             over_budget = self.max_states is not None
             expansions.append(Expansion(graph, arc[arcs] - first_arc, logprob[arcs], over_budget))
         return expansions
+
+
+def _unmixed(arcs: int) -> tuple[Floats, Floats]:
+    return np.zeros(arcs), np.full(arcs, -np.inf)
 
 
 def _groups(keys: Ints) -> list[Ints]:

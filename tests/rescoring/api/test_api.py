@@ -1,7 +1,5 @@
-import importlib
 import math
 import multiprocessing
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -9,7 +7,6 @@ import pytest
 
 import lmspn
 import rescoring
-from lmspn.lm import score_sentences
 from tests.helpers import LN10, sentences, write
 
 
@@ -72,39 +69,3 @@ def test_a_notebook_needs_nothing_on_disk():
         assert rescoring.wer(references, {r.id: " ".join(r.best()) for r in results}).errors == 0
     assert rescoring.wer(references, lists).errors == 3
     assert not list(Path().iterdir())
-
-
-LABELS = ["", " ", *"ABCDEGHMNORST"]
-
-
-def frames(*sounds):
-    """Each sound is the letters that are equally likely in a frame; blanks lie between."""
-    rows = [[1.0 * (label != "" and label in sound) + 1e-9 for label in LABELS] for sound in sounds]
-    blank = [1.0] + [1e-9] * (len(LABELS) - 1)
-    matrix = np.array([row for own in rows for row in (own, blank)])
-    return np.log(matrix / matrix.sum(1, keepdims=True))
-
-
-@pytest.mark.parametrize("name", ["deep", "recurrent", "subword"])
-@pytest.mark.parametrize("ending", [[], [" "]])
-def test_pyctcdecode_adds_exactly_the_mixtures_score(name, ending, spns, kn5):
-    pytest.importorskip("pyctcdecode")
-    from rescoring.ctc import build_decoder
-
-    model = lmspn.load(spns[name], kn5)
-    decoder = build_decoder(LABELS, model, alpha=1.0, beta=0.5)
-    logits = frames(*"THE ", "CM", "A", "T", " ", "SM", *"AT ON THE MAT", *ending)
-    text, *_, acoustic, total = decoder.decode_beams(logits)[0]
-    assert text == "THE CAT SAT ON THE MAT"
-    assert total - acoustic == pytest.approx(
-        score_sentences(model, [text.lower().split()]).sum() + 3, abs=1e-3
-    )
-    with multiprocessing.get_context("fork").Pool(2) as pool:
-        assert decoder.decode_batch(pool, [logits, logits]) == [text, text]
-
-
-def test_missing_extra_names_its_remedy(monkeypatch):
-    monkeypatch.setitem(sys.modules, "pyctcdecode", None)
-    monkeypatch.delitem(sys.modules, "rescoring.ctc", raising=False)
-    with pytest.raises(ImportError, match=r"\.\[ctc\]"):
-        importlib.import_module("rescoring.ctc")

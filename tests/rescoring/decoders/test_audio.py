@@ -271,16 +271,25 @@ def test_a_bad_file_costs_only_itself():
 
 
 @needs_speech
-@pytest.mark.parametrize(
-    ("example", "name"),
-    [("whisper", "openai/whisper-tiny"), ("wav2vec2", "facebook/wav2vec2-base-960h")],
-)
-def test_examples_resample_and_obey_the_weights(example, name, kn5):
-    if example == "wav2vec2":
-        pytest.importorskip("pyctcdecode")
+def test_the_whisper_example_resamples_and_obeys_the_weights(kn5):
     clip = write_wav("u.wav", np.repeat(samples_of(CARD), 3), 3 * RATE, 2)
-    command = runpy.run_path(str(ROOT / "examples" / f"{example}.py"))["main"]
+    command = runpy.run_path(str(ROOT / "examples" / "whisper.py"))["main"]
     weights = write("w.json", '{"lm_scale": 0}')
-    options = ["--kn5", kn5, "--weights", weights, "--recogniser", hub_model(name)]
+    options = ["--kn5", kn5, "--weights", weights, "--recogniser", hub_model("openai/whisper-tiny")]
     result = CliRunner().invoke(command, list(map(str, [clip, *options])), catch_exceptions=False)
     assert result.stdout.lower().strip(".\n") == "u seven of clubs"
+
+
+@needs_speech
+def test_a_ctc_model_decodes_audio_with_word_times(kn5, monkeypatch, capsys):
+    name, clip = (
+        hub_model("facebook/wav2vec2-base-960h"),
+        write_wav("u.wav", samples_of(CARD), RATE),
+    )
+    done = run("rescore", clip, "--asr-model", name, "--output-format", "ctm")
+    rows = [line.split() for line in done.stdout.splitlines()]
+    assert [row[4] for row in rows] == ["SEVEN", "OF", "CLUBS"]
+    assert 0 < float(rows[0][2]) < float(rows[2][2]) < len(samples_of(CARD)) / RATE
+    monkeypatch.setattr("sys.argv", ["", str(kn5), str(clip)])
+    runpy.run_path(str(ROOT / "examples" / "wav2vec2.py"))
+    assert capsys.readouterr().out == "SEVEN OF CLUBS\n"

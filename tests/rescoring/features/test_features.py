@@ -156,18 +156,6 @@ def test_a_column_is_a_term():
     assert best(nbest, "--column", "Ctc", "--weight", "Ctc=1") == {"u": "b"}
 
 
-def test_boost_reaches_the_ctc_search(kn5):
-    pytest.importorskip("pyctcdecode")
-    from rescoring.ctc import build_decoder
-    from tests.rescoring.api.test_api import LABELS, frames
-
-    logits, model = frames(*"THE ", "CM", "A", "T", "S"), lmspn.load(kn5=kn5)
-    for name in ("mats", "cats"):
-        for own in (model, None):
-            decoder = build_decoder(LABELS, own, alpha=0.1, boost=[name])
-            assert decoder.decode(logits) == f"THE {name.upper()}"
-
-
 def test_an_impossible_hypothesis_ranks_last(toy):
     nbest = write("n.txt", "u -inf -1 a b\nu -1 -inf b\nu -90 -1 b a\n")
     assert best(nbest, "--kn5", toy) == best(nbest, "--kn5", toy, "--mbr") == {"u": "b a"}

@@ -1,0 +1,1 @@
+"""A CTC model's posteriors, or audio for one, to word lattices."""
