@@ -22,7 +22,8 @@ from rescoring.data.weights import check_weight
 from rescoring.decoders.ctc.frames import Frames, wins_of
 from rescoring.decoders.ctc.labels import labels_for
 from rescoring.decoders.ctc.lexicon import Lexicons, everyday_lexicons
-from rescoring.decoders.ctc.search import BEAMS, Fixed, Heard, Search
+from rescoring.decoders.ctc.search import BEAMS, Heard, Search
+from rescoring.decoders.ctc.weights import Fixed
 from rescoring.engine.engine import Engine
 from rescoring.engine.run import Run
 from rescoring.features.feature import Batch

@@ -14,12 +14,12 @@ import click
 import lmspn
 import rescoring
 from benchmarks.common import FOLDER, heading, row
-from rescoring.decoders.ctc import search
 from rescoring.decoders.ctc.decoding import heard_in_arrays
 from rescoring.decoders.ctc.frames import wins_of
 from rescoring.decoders.ctc.labels import labels_for
 from rescoring.decoders.ctc.lexicon import Lexicons
-from rescoring.decoders.ctc.search import Rule, Search
+from rescoring.decoders.ctc.search import Search
+from rescoring.decoders.ctc.weights import RULES, Rule
 from rescoring.evaluation.references import References
 
 _SETS = ("wav2vec2/books", "wav2vec2/voices", "wav2vec2/calls", "parakeet/calls")
@@ -27,7 +27,10 @@ _SCALES = list(product((0.0, 0.1, 0.2), (0.3, 0.5, 0.7, 0.9), (0.6, 0.8, 1.0, 1.
 _BONUSES = (-1, 0, 1)
 _GRIDS = {
     "lexicon": [Rule(*scales, bonus) for scales, bonus in product(_SCALES, _BONUSES)],
-    "model": [Rule(*x[0], *x[1:]) for x in product(_SCALES, _BONUSES, (0.05, 0.2), (0.5, 1.0))],
+    "model": [
+        Rule(*scales, *rest)
+        for scales, *rest in product(_SCALES, (0, 1), (0.1, 0.3), (0.5,), (0, 0.6, 1.0, 1.4))
+    ],
 }
 
 
@@ -48,7 +51,7 @@ def _trial(data: Path, name: str, title: str, model: lmspn.Mixture | None) -> Tr
 
     @cache
     def errors_under(rule: Rule) -> int:
-        search.RULES[kind] = rule
+        RULES[kind] = rule
         lattices = map(Search(pool, labels, lexicons, "en").lattice, range(len(pool)))
         return sum(
             references.errors(x.id, x.best()).total for x in rescorer.run().results(lattices)
@@ -56,8 +59,10 @@ def _trial(data: Path, name: str, title: str, model: lmspn.Mixture | None) -> Tr
 
     def errors(rule: Rule) -> int:
         """Many rules give this set one same scale."""
-        scale = rule.scale(usual.doubt)
-        return errors_under(rule._replace(least_scale=scale, slope=0, most_scale=scale))
+        scale = rule.scale(usual.doubt, usual.gain)
+        return errors_under(
+            rule._replace(least_scale=scale, slope=0, most_scale=scale, full_gain=0)
+        )
 
     greedy = references.score({x.id: labels.greedy(x.frames.best) for x in pool})
     return Trial(corpus, f"{name}, {title}", greedy.length, greedy.errors, errors)
@@ -78,7 +83,7 @@ def main(data: Path, gutenberg: str) -> None:
         "lexicon": [_trial(data, name, "no model", None) for name in _SETS],
         "model": [_trial(data, name, "KN5 of books", books) for name in _SETS],
     }
-    trials["model"] += [_trial(data, name, "KN5 of calls", calls) for name in _SETS[2:]]
+    trials["model"] += [_trial(data, name, "KN5 of calls", calls) for name in _SETS]
     heading("Set", "Greedy", "Its corpus left out", "Errors", "Fitted on all", "Errors")
     for kind, grid in _GRIDS.items():
         chosen = _best(grid, trials[kind])
@@ -88,6 +93,7 @@ def main(data: Path, gutenberg: str) -> None:
             for errors in map(trial.errors, (fair, chosen)):
                 cells += [f"{100 * errors / trial.words:.2f}", str(errors)]
             row(trial.title, *cells)
+        RULES[kind] = chosen  # the next kind's rules lean on it
         row(f"{kind}: {chosen}", *[""] * 5)
 
 

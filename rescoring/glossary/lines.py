@@ -8,7 +8,7 @@ from lmspn.errors import LmspnError
 from lmspn.text.words import fold
 
 PLAIN = re.compile("[A-Za-z]+(?: [A-Za-z]+)*")  # needs no cleaning
-NUMBER = r"[-+]?\d*\.?\d+"
+NUMBER = r"[-+]?\d*\.?\d+(?:[eE][-+]\d+)?"
 # Comments, headings, numbering, bullets, notes in brackets and trade marks.
 _ASIDES = re.compile(
     r"""^\s* (?: \# | // | ; | \[[^",]*\]\s*$ | [^:]*:\s*$ ) .*
@@ -23,6 +23,7 @@ _WEIGHT = re.compile(rf"[:\uff1a=\t|,;][ \t]?({NUMBER})\s?(?:$|(?<=\s)@.*|(?=[,;
 _BARE_WEIGHT = re.compile(r" (-?(?:100|\d?\d)(?:\.\d+)?)$")  # FunASR's
 _DEFINITION = re.compile(r"(?:: | [-=\u2013\u2014] |\uff1a).*")
 _BETWEEN_ENTRIES = re.compile(r"[;\uff0c\uff1b\u3001]|,(?!\d{3})|(?<!\d),")
+_CONTROLS = re.compile(r"\x1b\[[\d;]*m|[\0-\x08\x0e-\x1f]")
 _ARROW = re.compile(r"=>|-+>|[\u2192\u21d2]")
 
 
@@ -41,7 +42,7 @@ def has_letters(text: str) -> bool:
 def cleaned(text: str) -> str:
     if "\u2581" in text:  # sherpa's word pieces
         text = text.replace(" ", "").replace("\u2581", " ")
-    return fold(text, keep_case=True).strip(' \t"\u201c\u201d`[]{}')
+    return fold(_CONTROLS.sub("", text), keep_case=True).strip(' \t"\u201c\u201d`[]{}')
 
 
 def without_asides(line: str) -> str:

@@ -37,11 +37,12 @@ def rows_of_file(path: PathLike) -> list[Row]:
 
 
 def _is_table(lines: list[str], is_named_so: bool) -> bool:
-    if len(lines) < 2 or any(map(is_rule, lines)):
+    if not lines or any(map(is_rule, lines)):
         return False
     has_tabs = 2 * sum("\t" in line.strip() for line in lines) > len(lines)
     cells = re.split(r"[\t|]|[,;](?! )", lines[0])
-    return is_named_so or has_tabs or (len(cells) > 1 and has_header(cells))
+    # A lone line is more likely a list of entries than a row.
+    return (len(lines) > 1 and (is_named_so or has_tabs)) or (len(cells) > 1 and has_header(cells))
 
 
 def _terms(lines: list[str], place: str) -> list[Row]:

@@ -22,18 +22,20 @@ from rescoring.glossary.lines import (
 )
 from rescoring.glossary.sounds import sounds_of_phrase
 
-# What a column holds, by its name in lower case with only its letters. The first match counts.
+# What a column holds, by the words of its name. The first match counts.
 _ROLES = {
-    "heard": "(mis)?heard(as)?|soundslike|spoken(form)?|wrong|incorrect|misspelling|from|find",
-    "written": "written(form|as)?|displayas|right|correct(ion|ed)?|to|replace(ment|with)?",
-    "first": "(first|given|fore)name|first",
-    "last": "(last|family|sur)name|last",
+    "heard": "(mis)?heard( as)?|sounds ?like|spoken form|misspelling",
+    "written": "written( form| as)?|display ?as|correction|replace(ment| with)",
+    "first": "(first|given|fore) ?name|first",
+    "last": "(last|family|sur) ?name|last",
     "weight": "weight|boost|score|intensifier",
-    "other": r"(user|file)name|\w*id|no|number|ipa|e?mail|meaning|definition|description|notes?"
-    "|comments?|type|category|role|title|department|team|dose|phone",
-    "entry": r"\w{0,12}(name|term|word|phrase)|entry|entrie|employee|drug|product|acronym",
+    "other": r"(user|file) ?name|(\w+ )?id|no|number|ipa|e ?mail|meaning|definition|description"
+    "|note|comment|type|category|role|title|department|team|dose|phone",
+    "entry": r"(\w+ |full)?name|(hot ?|key ?)?(word|term|phrase)|entry|employee|drug|product|acronym",
 }
-_HEAD_ROWS = 10  # among which the header is sought
+# These name rules only as a pair: alone, "From" is more likely a place or a date.
+_PAIRS = ("wrong right", "wrong correct", "incorrect correct", "from to", "find replace", "old new")
+_HEAD_ROWS = 3  # among which a lone column's header is sought
 _SAMPLE = 200  # rows
 _RARE = 10.0  # as a rarity
 _MOST_WORDS = 6  # in a cell that holds a term
@@ -64,9 +66,12 @@ def rows_of_table(sheet: Sheet, place: str) -> Iterator[Row]:
 
 
 def _roles(cells: list[str]) -> Roles:
+    names = [" ".join(re.findall("[a-z]+", cell.lower())) for cell in cells]
+    for heard, written in map(str.split, _PAIRS):
+        if set(filter(None, names)) == {heard, written}:
+            return {"heard": [names.index(heard)], "written": [names.index(written)]}
     roles: Roles = {}
-    for number, cell in enumerate(cells):
-        name = "".join(filter(str.isalpha, cell.lower()))
+    for number, (name, cell) in enumerate(zip(names, cells, strict=True)):
         for role, pattern in _ROLES.items():
             if re.fullmatch(f"(?:{pattern})s?", name) and not any(map(str.isdigit, cell)):
                 roles.setdefault(role, []).append(number)
@@ -80,11 +85,12 @@ def _below_header(rows: list[tuple[int, list[str]]]) -> tuple[list[tuple[int, li
     [(usual, _)] = Counter(reversed(widths)).most_common(1)
     first = next(n for n, width in enumerate(widths) if width >= usual)
     for n, (_, cells) in enumerate(rows[: _HEAD_ROWS if usual == 1 else first + 1]):
-        if (
-            (roles := _roles(cells))
-            and (n == first or has_header(cells))
-            and widths[n] >= min(usual, 2)
-        ):
+        roles = _roles(cells)
+        is_named = roles and (n == first or has_header(cells)) and widths[n] >= min(usual, 2)
+        # In `Ozempic,drug` the second cell is data, as the rows below show.
+        named = {(column, cells[column]) for columns in roles.values() for column in columns}
+        recurs = any(named.intersection(enumerate(row)) for _, row in rows[n + 1 : _SAMPLE])
+        if is_named and (not recurs or len(named) == widths[n]):
             return rows[n + 1 :], roles
     return rows, {}
 
@@ -102,23 +108,15 @@ def _guessed(columns: list[tuple[str, ...]], named: Roles, place: str) -> Roles:
                 "`heard` and `written` in a first row."
             )
         return {"heard": texts[:1], "written": texts[1:]}
-    rarity = rarity_in("en")
-    counts = [
-        sum(
-            max(map(rarity.__getitem__, keys_of(cell))) > _RARE
-            for cell in filter(_is_term, set(columns[n]))
-        )
-        for n in texts
-    ]
+    counts = [sum(map(_is_rare_term, set(columns[n]))) for n in texts]
     rich = [n for n, count in zip(texts, counts, strict=True) if 2 * count >= max(counts)]
-    roles = {"entry": rich[:1] or [0]}
-    if (
-        not named
-        and columns[1:]
-        and all(re.fullmatch(NUMBER, x) for x in filter(None, columns[-1]))
-    ):
-        roles["weight"] = [len(columns) - 1]
-    return roles
+    if named or not columns[1:] or not all(re.fullmatch(NUMBER, x or "1") for x in columns[-1]):
+        return {"entry": rich[:1]}
+    return {"entry": rich[:1], "weight": [len(columns) - 1]}
+
+
+def _is_rare_term(cell: str) -> bool:
+    return _is_term(cell) and max(map(rarity_in("en").__getitem__, keys_of(cell))) > _RARE
 
 
 def _is_term(cell: str) -> bool:
@@ -150,6 +148,7 @@ def _rows(number: int, cells: dict[str, list[str]], place: str) -> Iterator[Row]
         entries = list(map(_from_amazon, entries))
     written, *heard = [*cells.get("written", ()), *entries] or [""]
     if written := cleaned(without_asides(written)):
+        heard = [form for form in heard if keys_of(form) != keys_of(written)]
         yield from rules_of(number, ";".join([*heard, *cells.get("heard", ())]), written, is_banned)
 
 

@@ -47,9 +47,8 @@ def _overlaps_any(edit: Edit, others: Sequence[Edit]) -> bool:
 
 
 def _first_pass(result: Rescored) -> list[str]:
-    return (
-        result if isinstance(result, RescoredLattice) else result.lattice or result
-    ).first_pass()
+    origin = result if isinstance(result, RescoredLattice) else result.lattice or result
+    return origin.first_pass()
 
 
 def rows_of(result: Rescored, chosen: Sequence[str]) -> list[Row]:

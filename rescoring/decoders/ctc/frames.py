@@ -13,6 +13,7 @@ MAX_FRAMES = 5_000_000  # 27 hours at 50 a second
 
 _BEAM = 10.0  # nats below a frame's best column
 _MOST_COLUMNS = 12
+_ADDED_TOKENS = 2  # that a tokenizer may have beyond the network's columns
 _CHUNK = 1 << 22  # numbers, so that a mapped file is never in memory whole
 
 
@@ -28,8 +29,8 @@ class Frames(NamedTuple):
     def of(cls, logits: Any, labels: int, beam: float = _BEAM) -> "Frames":
         """From [frames, tokens] of logits, log probabilities or probabilities."""
         matrix = _matrix(logits, labels)
-        first, step = matrix[:20].astype(np.float32), _CHUNK // matrix.shape[1] + 1
-        are_probabilities = _add_up_to_one(first)
+        step = _CHUNK // matrix.shape[1] + 1
+        are_probabilities = _add_up_to_one(matrix[:1].astype(np.float32))  # padding comes last
         parts = [
             _likely(matrix[start : start + step], are_probabilities, beam)
             for start in range(0, len(matrix) or 1, step)
@@ -64,8 +65,10 @@ def _matrix(logits: Any, labels: int) -> np.ndarray:
             "[frames, tokens]."
         )
     frames, width = matrix.shape
-    is_near = [size - labels in (0, 1) for size in matrix.shape]
-    if is_near[0] and (not is_near[1] or (_is_normalised(matrix.T) and not _is_normalised(matrix))):
+    fits = labels - _ADDED_TOKENS <= width <= labels + 1
+    if frames - labels in (0, 1) and (
+        not fits or _is_normalised(matrix.T) > _is_normalised(matrix)
+    ):
         raise LmspnError(
             f"the array is [{frames}, {width}], and there are {labels} labels, so it seems "
             "transposed. Give [frames, tokens]."

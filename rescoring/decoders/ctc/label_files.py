@@ -33,7 +33,7 @@ def read_labels(path: PathLike, language: str | None = None) -> tuple[str, ...]:
             return _pieces(content)
         if re.match(rb'(\xef\xbb\xbf)?\s*[{[]\s*"', content):
             return _of_json(json.loads(content), Path(path), language)
-        return _of_lines([line.rstrip("\r\n") for line in content.decode("utf-8-sig").split("\n")])
+        return _of_lines(re.split("\r\n?|\n", content.decode("utf-8-sig")))
     except (ValueError, RuntimeError, KeyError, TypeError, IndexError) as error:
         raise LmspnError(f"{path}: these are no labels: {str(error).rstrip('.')}.") from None
 
@@ -71,9 +71,11 @@ def _own_language(content: Mapping[str, Any], language: str | None) -> str:
 def _of_lines(lines: list[str]) -> tuple[str, ...]:
     while lines and not lines[-1]:
         lines.pop()
+    if not lines:
+        raise ValueError("it is empty")
     if len(lines) == 1:  # an alphabet, as handwriting models have
         return tuple(lines[0])
-    rows = [_NUMBERED.fullmatch(line) for line in lines if line]
+    rows = [_NUMBERED.fullmatch(line) for line in lines if line.strip()]
     pairs = [(row[1] or " ", row[2]) for row in rows if row]
     if not pairs or len(pairs) < len(rows):
         # Where a blank is named, an empty line is not it.

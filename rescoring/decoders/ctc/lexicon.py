@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 
@@ -14,9 +14,11 @@ from lmspn.text.language import language_of
 from lmspn.text.rarity import frequencies_in, listed_languages
 from lmspn.text.words import fold
 from rescoring._native import Lexicon
+from rescoring.decoders.ctc.fit import Fit
 
 _LEAST_COUNTED = -15.0  # log probability of the words that show how a language spells
 _COMMONEST = 200  # of a model's words, that show its language
+_SAME_LANGUAGE = 9  # as langcodes measures distance
 _FLAT_LOGPROB = -10.0  # of each word of a model that has no unigrams
 
 
@@ -35,19 +37,31 @@ def _unigrams(model: LanguageModel | None) -> tuple[list[str], Floats]:
     ) if logprobs is None else logprobs
 
 
+@cache
+def listed_as(code: str) -> str | None:
+    """wordfreq's code for one such as `eng` or `pt-BR`."""
+    if code in listed_languages():
+        return code
+    from langcodes import closest_supported_match, tag_is_valid
+
+    if not tag_is_valid(plain := code.split("-script_")[0]):  # as MMS names an adapter
+        raise LmspnError(f"{code!r} is no language code. Give one such as en.")
+    return closest_supported_match(plain, list(listed_languages()), _SAME_LANGUAGE)
+
+
 class Lexicons:
     """Of one model, or of none. Each language's is built once."""
 
     def __init__(self, model: LanguageModel | None) -> None:
         self._words, self._logprobs = _unigrams(model)
         commonest = [self._words[n] for n in np.argsort(-self._logprobs)[:_COMMONEST].tolist()]
-        self.has_model = model is not None
+        self.fit = Fit(model) if model else None
         self.language = language_of(commonest) if commonest else None
         self._built: dict[str | None, Lexicon] = {}
 
     def of(self, language: str | None) -> Lexicon | None:
         """None if there are no words to go by."""
-        language = language if language in listed_languages() else None
+        language = language and listed_as(language)
         if not (language or self._words):
             return None
         if language not in self._built:

@@ -4,35 +4,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from lmspn.text.language import language_of
+from lmspn.text.rarity import rarity_in
 from lmspn.text.words import NO_WORD, UNSPACED, keys_of_all
 from rescoring._native import ctc_lattice
 from rescoring.data.graph import Graph
-from rescoring.data.utterance import FirstPass, Lattice, Place, Source
+from rescoring.data.utterance import Lattice, Place
+from rescoring.decoders.ctc.fit import SENTENCE_END
 from rescoring.decoders.ctc.frames import Frames
 from rescoring.decoders.ctc.labels import Labels
-from rescoring.decoders.ctc.lexicon import Lexicons, listed
+from rescoring.decoders.ctc.lexicon import Lexicons, listed, listed_as
+from rescoring.decoders.ctc.weights import AUTOMATIC, RULES, Fixed, source_of
 
 # Log probabilities in the lexicon.
-_SENTENCE_END = -3.0
 _UNLISTED = -6.0  # of a word outside it, before its spelling
 _IN_GLOSSARY = -12.0  # enough to be found; the boost feature does the rest
 
-_LEAST_SCALE = 1e-6  # other weights are held as multiples of it
 _PRIOR_WORDS, _PRIOR_DOUBT = 10, 0.3  # so that a short utterance sways little
-
-
-class Rule(NamedTuple):
-    """The LM's scale grows with the CTC model's doubt, in nats a word."""
-
-    least_scale: float
-    slope: float
-    most_scale: float
-    bonus: float  # of a word, times the scale
-    lexicon_share: float = 1.0  # of each word's probability, beside the models'
-    in_search: float = 1.0  # a factor on the scale, so that unigrams leave the models a choice
-
-    def scale(self, doubt: float) -> float:
-        return round(20 * min(self.least_scale + self.slope * doubt, self.most_scale)) / 20 or 0.05
 
 
 class Beams(NamedTuple):
@@ -41,18 +28,7 @@ class Beams(NamedTuple):
     states: int = 40
 
 
-# With no model, and with one. `recipes/defaults/ctc.py` chooses these.
-RULES = {"lexicon": Rule(0.0, 0.7, 1.0, 0), "model": Rule(0.1, 0.9, 1.2, 0, 0.1, 0.5)}
 BEAMS = Beams()
-
-
-class Fixed(NamedTuple):
-    """Weights that a user gave, in place of the automatic ones."""
-
-    scale: float | None = None
-    bonus: float | None = None  # in nats, as is the last
-    lexicon_share: float | None = None
-    boost: float | None = None
 
 
 class Heard(NamedTuple):
@@ -61,9 +37,6 @@ class Heard(NamedTuple):
     place: Place = Place()
     frame_shift: float | None = None  # seconds
     glossary: frozenset[str] = frozenset()  # folded words
-
-
-_AUTOMATIC = Fixed()
 
 
 class Search:
@@ -75,33 +48,24 @@ class Search:
         labels: Labels,
         lexicons: Lexicons,
         language: str | None,
-        fixed: Fixed = _AUTOMATIC,
+        fixed: Fixed = AUTOMATIC,
     ) -> None:
         self._pool, self._labels = pool, labels
         self._greedy = [labels.greedy(heard.frames.best) for heard in pool]
         words = [word for text in self._greedy for word in text]
         self.language = language or lexicons.language or language_of(keys_of_all(words))
         self._lexicon = lexicons.of(self.language)
-        self._rule = rule = RULES["model" if lexicons.has_model else "lexicon"]
+        self._rule = rule = RULES["model" if lexicons.fit else "lexicon"]
         length = len(words) + len(UNSPACED.findall("".join(words))) / 2
         doubt = sum(heard.frames.doubt for heard in pool) + _PRIOR_WORDS * _PRIOR_DOUBT
         self.doubt = doubt / (length + _PRIOR_WORDS)
-        scale = rule.scale(self.doubt) if fixed.scale is None else max(fixed.scale, _LEAST_SCALE)
-        bonus = rule.bonus if self._lexicon or lexicons.has_model else 0.0
-        share = rule.lexicon_share if fixed.lexicon_share is None else fixed.lexicon_share
-        # The audio decides about a glossary's entries, so the text is not respelt.
-        terms = {"glossary_odds": 0.0}
-        if fixed.boost is not None:
-            terms["boost"] = fixed.boost * max(scale, 1.0) / scale
-        self.source = Source(
-            FirstPass.CTC,
-            scale,
-            -(bonus if fixed.bonus is None else fixed.bonus / scale),
-            format="ctc",
-            is_transcript=True,
-            term_weights=tuple(terms.items()),
-            lexicon_share=share if self._lexicon else 0.0,
-        )
+        self.gain = 0.0
+        if lexicons.fit and fixed.scale is None:
+            rarity = rarity_in(self.language and listed_as(self.language))
+            self.gain = max(lexicons.fit.gain(self._greedy, rarity), 0.0)
+        if not self._lexicon:  # which would give every word a probability of 1
+            rule = rule._replace(bonus=0.0, lexicon_share=0.0)
+        self.source = source_of(rule, self.doubt, self.gain, fixed)
 
     @property
     def has_lexicon(self) -> bool:
@@ -117,7 +81,7 @@ class Search:
             self._labels.tokens,
             self._lexicon or listed(frozenset(), 0.0),
             listed(glossary, _IN_GLOSSARY),
-            (scale, -scale * (source.word_penalty or 0.0), unlisted, _SENTENCE_END),
+            (scale, -scale * (source.word_penalty or 0.0), unlisted, SENTENCE_END),
             beams or BEAMS,
             merges,
         )

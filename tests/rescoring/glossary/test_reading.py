@@ -23,6 +23,8 @@ def entries(path):
         "E001,Sales,Chidi Okonkwo\nE002,Sales,Marie Thibodeaux\n",
         "Name\nChidi Okonkwo\nMarie Thibodeaux\n",
         "Chidi Okonkwo,5\nAcne,0\nMarie Thibodeaux,2\n",
+        "Name,From,To\nChidi Okonkwo,Lagos,Leeds\nMarie Thibodeaux,Metz,Lyon\n",
+        "Name,Weight\nChidi Okonkwo,2E+00\nAcne,0E+00\nMarie Thibodeaux,\n",
         "Name,Floor\nChidi Okonkwo,0\nMarie Thibodeaux,2\n",
     ],
 )
@@ -30,6 +32,12 @@ def entries(path):
 def test_a_table_gives_its_column_of_names(content, encoding):
     Path("g.csv").write_bytes(content.encode(encoding))
     assert entries("g.csv") == PEOPLE
+
+
+@pytest.mark.parametrize("rest", ["", ",drug"])
+def test_an_entry_is_not_taken_for_a_header(rest):
+    names = ["David", "Microsoft Word", "Suriname", "Ozempic"]
+    assert entries(write("g.csv", "".join(f"{name}{rest}\n" for name in names))) == names
 
 
 def test_a_workbook_is_read_as_its_table():

@@ -110,3 +110,10 @@ def test_subtitles_keep_their_looks_and_suggestions_have_times():
     save([row | {"apply": "yes"} for row in rows])
     right = SUBTITLES.replace("Kovalchik", "Kowalczyk").replace("Graphana", "Grafana")
     assert run("rescore", "t.srt", "--apply", "c.csv").stdout == right
+
+
+def test_what_a_spreadsheet_would_take_for_a_date_stays_text():
+    text, rules = write("t.txt", "u1 It is three quarters full.\n"), "three quarters => 3/4\n"
+    run("rescore", text, "--boost", write("g", rules), "--changes", "c.csv")
+    assert ",'3/4," in Path("c.csv").read_text()
+    assert run("rescore", text, "--apply", "c.csv").stdout == "u1 It is 3/4 full.\n"

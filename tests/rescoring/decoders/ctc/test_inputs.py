@@ -26,7 +26,7 @@ def test_posteriors_need_no_set_up_and_the_first_pass_is_greedy():
         json.dumps({"eng": NUMBERED}),
         json.dumps({"model": {"vocab": [[label, 0.0] for label in LABELS]}}),
         "\ufeff" + "\r\n".join(LABELS) + "\r\n\r\n",
-        "".join(f"{label} {number}\n" for label, number in sorted(NUMBERED.items())),
+        "".join(f"{label} {number}\r" for label, number in sorted(NUMBERED.items())) + "  \r",
         "".join(f"{label}\t{-number}\n" for label, number in NUMBERED.items()),
     ],
 )
@@ -50,6 +50,7 @@ def test_pieces_come_from_a_sentencepiece_model_with_the_blank_as_an_extra_colum
     [
         lambda x: x * 1.0 + 7,
         np.exp,
+        lambda x: np.pad(np.exp(x), ((0, 9), (0, 0))),
         lambda x: x.astype(np.float16)[None],
         lambda x: np.where(x < -10, -np.inf, x),
         lambda x: np.pad(x, ((0, 9), (0, 0)), constant_values=-100),
@@ -137,7 +138,7 @@ def test_an_unspaced_script_comes_out_unspaced():
     write("tokens.txt", "\n".join(labels))
     np.save("u.npy", logits_of([*"我们在", "钟中", *"国学习"], labels))
     for options in ((), ("--mbr",)):
-        assert run("rescore", "u.npy", "--language", "zh", *options).stdout == "u 我们在中国学习\n"
+        assert run("rescore", "u.npy", "--language", "cmn", *options).stdout == "u 我们在中国学习\n"
 
 
 def test_the_recipe_makes_the_table(kn5):
