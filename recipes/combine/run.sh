@@ -1,22 +1,24 @@
 #!/usr/bin/env bash
-# Combines public transcripts of Earnings-21, PriMock57 and FLEURS, and scores them.
+# Combines public transcripts, and scores them: some whole groups, untuned and tuned, and then many
+# groups of every set, each with that set left out of the fit.
 # Run it again to go on after a stop.
 #
 # Usage: recipes/combine/run.sh --data DIR [options]
-#   --data DIR       holds any of earnings21/{norm,raw}, primock57/{norm,raw} and fleurs/LANGUAGE,
-#                    each with ref.txt and a SYSTEM.txt of `id words` for each recogniser
+#   --data DIR       holds any of earnings21, primock57, fleurs, ami and malay, unpacked
 #   --kn5 FILE       an n-gram model of general text, such as the LibriSpeech recipe's
 #   --spn FILE       an SPN to mix with it
-#   --rows LIST      which rows of the table, by name (all whose data is there)
+#   --rows LIST      which rows of the table, by name (all whose data is there); with
+#                    this, the groups are left out
 #   --exp DIR        where everything is written (exp/combine)
 #   --stage N        start at stage N, even if it is done
 #   --stop-stage N   stop after stage N
 #
-# Stages: 0 votes alone, 1 with the models, 2 tuned on other recordings, 3 from raw text, 4 the table.
+# Stages: 0 votes alone, 1 with the models, 2 tuned on other recordings, 3 from raw text, 4 the table,
+# 5 the groups.
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-data= kn5= spn= rows= exp=exp/combine stage= stop_stage=4
+data= kn5= spn= rows= exp=exp/combine stage= stop_stage=5
 parse_options "data kn5 spn rows exp stage stop_stage" "$@"
 [[ -n $data && ${#arguments[@]} == 0 ]] || { usage >&2; exit 1; }
 [[ -z $spn || -n $kn5 ]] || die "--spn needs --kn5"
@@ -27,18 +29,12 @@ names=()
 # row NAME FOLDER SYSTEMS
 row() { if [[ -f $data/$2/ref.txt ]]; then names+=("$1") folder[$1]=$data/$2 systems[$1]=$3; fi; }
 row earnings-five earnings21/norm "$five"
-row earnings-and-bad earnings21/norm "$five kaldi_librispeech"
 row earnings-two earnings21/norm "microsoft speechmatics"
 row primock-five primock57/norm "google-gemini-2.5-pro vibevoice-asr-9b deepgram-nova-3-medical
   parakeet-tdt-1.1b soniox-stt-async-v4"
-row primock-three primock57/norm "apple-speechanalyzer nemotron-speech-streaming-0.6b
-  kyutai-stt-pytorch-stt-2.6b-en"
-row primock-whispers primock57/norm "openai-whisper-1 groq-whisper-large-v3
-  groq-whisper-large-v3-turbo parakeet-tdt-1.1b"
-for language in de en es ru th zh; do
-  row "fleurs-$language" "fleurs/$language" "whisper1 deepgram google_stt_v2 openai gemini_25_pro"
-done
-((${#names[@]})) || die "$data has no earnings21/norm, primock57/norm or fleurs/LANGUAGE"
+row primock-whispers primock57/norm "parakeet-tdt-1.1b openai-whisper-1 groq-whisper-large-v3
+  groq-whisper-large-v3-turbo"
+((${#names[@]})) || die "$data has no earnings21/norm or primock57/norm"
 if [[ -n $rows ]]; then read -ra names <<<"$rows"; fi
 for name in "${names[@]}"; do [[ -n ${folder[$name]:-} ]] || die "$data has no data for $name"; done
 
@@ -109,6 +105,10 @@ raw() {
   rate "$raw/ref.txt" "$out/raw.txt" --normaliser whisper >"$out/raw.rate"
 }
 
+groups() {
+  (data=$(realpath "$data") && cd "$root" && "$python" -m recipes.combine.fit "$data") | tee "$exp/groups.md"
+}
+
 table() {
   local name column
   echo "| Row | Best alone | Votes | KN5 | KN5 and SPN | Tuned | Raw: best alone | Raw: votes |"
@@ -125,9 +125,9 @@ table() {
 
 for name in "${names[@]}"; do
   run_stage 0 votes "$name"
-  if [[ $name == fleurs-* ]]; then continue; fi # the models and the normaliser are English
   if [[ -n $kn5 ]]; then run_stage 1 models "$name"; fi
   run_stage 2 tuned "$name"
   if [[ -d ${folder[$name]%norm}raw ]]; then run_stage 3 raw "$name"; fi
 done
 if ((stop_stage >= 4)); then table | tee "$exp/results.md"; fi
+[[ -n $rows ]] || run_stage 5 groups

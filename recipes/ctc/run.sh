@@ -33,7 +33,7 @@ calls_models() {
 decode() {
   local name=${1#*/} input=("$data/$1.npz") own=$kn5 own_spn=$spn system options
   [[ $name != calls ]] || own=$exp/calls.bin own_spn=${spn:+$exp/calls.pt}
-  [[ $name != clean ]] || input=("$data/clean" --asr-model "$asr_model")
+  [[ $1 != audio/clean ]] || input=("$data/clean" --asr-model "$asr_model")
   mkdir -p "$exp/$1"
   for system in "${systems[@]}"; do
     case $system in

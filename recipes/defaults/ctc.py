@@ -31,6 +31,10 @@ _GRIDS = {
         Rule(*scales, *rest)
         for scales, *rest in product(_SCALES, (0, 1), (0.1, 0.3), (0.5,), (0, 0.6, 1.0, 1.4))
     ],
+    "spn": [
+        RULES["model"]._replace(slope=slope, most_scale=most, lexicon_share=share)
+        for slope, most, share in product((0.9, 1.15), (1.2, 1.5), (0.03, 0.1, 0.3))
+    ],
 }
 
 
@@ -46,12 +50,12 @@ def _trial(data: Path, name: str, title: str, model: lmspn.Mixture | None) -> Tr
     names, pool = zip(*heard_in_arrays([data / f"{name}.npz"], None, None, None), strict=True)
     labels = labels_for(names[0], wins_of([heard.frames for heard in pool]))
     corpus, lexicons, rescorer = Path(name).name, Lexicons(model), rescoring.Rescorer(model)
-    references, kind = References(data / f"{corpus}.ref.txt"), "model" if model else "lexicon"
+    references = References(data / f"{corpus}.ref.txt")
     usual = Search(pool, labels, lexicons, "en")
 
     @cache
     def errors_under(rule: Rule) -> int:
-        RULES[kind] = rule
+        RULES[lexicons.kind] = rule
         lattices = map(Search(pool, labels, lexicons, "en").lattice, range(len(pool)))
         return sum(
             references.errors(x.id, x.best()).total for x in rescorer.run().results(lattices)
@@ -76,16 +80,28 @@ def _best(grid: list[Rule], trials: list[Trial]) -> Rule:
 @click.command()
 @click.argument("data", type=FOLDER)
 @click.option("--gutenberg", required=True, help="The LibriSpeech recipe's KN5.")
-def main(data: Path, gutenberg: str) -> None:
-    data, books = data / "ctc", lmspn.load(kn5=gutenberg)
+@click.option(
+    "--spn",
+    nargs=2,
+    metavar="OF_BOOKS OF_CALLS",
+    help="As the CTC recipe has them. Only the rule for SPNs is then chosen.",
+)
+def main(data: Path, gutenberg: str, spn: tuple[str, str] | None) -> None:
+    data, books = data / "ctc", lmspn.load(spn and spn[0], gutenberg)
     calls = lmspn.train_ngram(data / "calls.text.txt")
-    trials = {
-        "lexicon": [_trial(data, name, "no model", None) for name in _SETS],
-        "model": [_trial(data, name, "KN5 of books", books) for name in _SETS],
-    }
-    trials["model"] += [_trial(data, name, "KN5 of calls", calls) for name in _SETS]
+    if spn:
+        calls = lmspn.Mixture(lmspn.load(spn[1]).models | calls.models)
+        own = {name: calls if "calls" in name else books for name in _SETS}
+        trials = {"spn": [_trial(data, name, "SPN and KN5", own[name]) for name in _SETS]}
+    else:
+        models = {"KN5 of books": books, "KN5 of calls": calls}
+        trials = {
+            "lexicon": [_trial(data, name, "no model", None) for name in _SETS],
+            "model": [_trial(data, name, *model) for model in models.items() for name in _SETS],
+        }
     heading("Set", "Greedy", "Its corpus left out", "Errors", "Fitted on all", "Errors")
-    for kind, grid in _GRIDS.items():
+    for kind in trials:
+        grid = _GRIDS[kind]
         chosen = _best(grid, trials[kind])
         for trial in trials[kind]:
             fair = _best(grid, [other for other in trials[kind] if other.corpus != trial.corpus])

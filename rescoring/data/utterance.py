@@ -203,6 +203,7 @@ class Lattice:
     has_path: bool = True  # if not, one wordless arc stands in for the lattice
     place: Place = field(default=Place(), kw_only=True)
     votes: Votes | None = field(default=None, kw_only=True)
+    markup: object = field(default=None, kw_only=True)  # as a list's
     word_times: tuple[Floats, Floats] | None = field(default=None, kw_only=True)  # without pauses
     greedy: list[str] | None = field(default=None, kw_only=True)  # a CTC model's own first pass
     pooled: Pooled = field(default=Pooled(), kw_only=True)
@@ -295,9 +296,10 @@ class Lattice:
         return times[self.graph.src[arcs]], times[self.graph.dst[arcs]]
 
     def words_on(self, arcs: Ints) -> list[str]:
-        arcs = arcs[self.word[arcs] != 0]
-        words = [self.words[word] for word in self.word[arcs].tolist()]
-        return self.votes.joined(words, arcs) if self.votes else joined(words)
+        if self.votes:  # it stands for a transcript, whose tags and spellings stay
+            arcs = arcs[self.label[arcs] != 0]
+            return self.votes.joined([self.labels[n] for n in self.label[arcs].tolist()], arcs)
+        return joined([self.words[word] for word in self.word[arcs].tolist() if word])
 
 
 Utterance = NBest | Lattice

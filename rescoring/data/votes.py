@@ -26,10 +26,12 @@ class Votes:
     """The lattice is a row of regions, and every path makes one choice in each."""
 
     weights: Mapping[str, float]  # of the systems that voted, by name; they add up to 1
+    said: Mapping[int, dict[str, str]]  # in each region that has several choices
+    first: list[str]  # the first input's own words
     agreement: Floats  # for each arc, the share of the weight that is behind it
     region: Ints  # each arc's
-    said: Mapping[int, dict[str, str]]  # in each region that has several choices
     joins: Bools  # whether an arc's word follows the one before it with no space, as in Chinese
+    is_doubted: Bools  # whether it is of a runner-up that came close
 
     def joined(self, words: list[str], arcs: Ints) -> list[str]:
         """The words of some arcs, as they are written."""

@@ -156,7 +156,9 @@ class Run:
         )
         text = NBest.of(lattice.id, source, [(result.best(), 0.0, 0.0)])
         timed = () if lattice.times is None else timed_words(result, False)
-        text = replace(text, place=lattice.place, timed=timed, pooled=lattice.pooled)
+        text = replace(
+            text, place=lattice.place, timed=timed, markup=lattice.markup, pooled=lattice.pooled
+        )
         [mended] = self._lists(Batch(widen(self._engine, [text], None)))
         if not mended.changes():
             return replace(result, suggestions=mended.suggestions)

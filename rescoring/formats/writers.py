@@ -49,8 +49,7 @@ class Writer:
 
 
 def cue_of(utterance: Utterance) -> Cue | None:
-    markup = getattr(utterance, "markup", None)
-    return markup if isinstance(markup, Cue) else None
+    return utterance.markup if isinstance(utterance.markup, Cue) else None
 
 
 def _text(result: Rescored, options: Options) -> str:

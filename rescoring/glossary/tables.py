@@ -31,7 +31,7 @@ _ROLES = {
     "weight": "weight|boost|score|intensifier",
     "other": r"(user|file) ?name|(\w+ )?id|no|number|ipa|e ?mail|meaning|definition|description"
     "|note|comment|type|category|role|title|department|team|dose|phone",
-    "entry": r"(\w+ |full)?name|(hot ?|key ?)?(word|term|phrase)|entry|employee|drug|product|acronym",
+    "entry": r"(\w+ |full)?name|(hot ?|key ?)?(word|term|phrase)|entry|employee|drug|product",
 }
 # These name rules only as a pair: alone, "From" is more likely a place or a date.
 _PAIRS = ("wrong right", "wrong correct", "incorrect correct", "from to", "find replace", "old new")

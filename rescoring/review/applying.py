@@ -10,7 +10,7 @@ from lmspn.errors import LmspnError
 from lmspn.text.words import UNSPACED, as_labels
 from rescoring.data.edits import Edit, edited
 from rescoring.data.results import RescoredLattice
-from rescoring.data.utterance import FirstPass, NBest, Original, Source, Utterance
+from rescoring.data.utterance import FirstPass, NBest, Original, Source, TimedWord, Utterance
 from rescoring.data.weights import WeightVector
 from rescoring.review.sheet import Decision
 from rescoring.search.mbr import timed_words
@@ -41,12 +41,17 @@ def _as_number(id: str) -> str:
 def _transcript(utterance: Utterance) -> NBest:
     format = utterance.source.format if isinstance(utterance, NBest) else ""
     source = Source(FirstPass.TOTAL, format=format, is_transcript=True)
-    text = NBest.of(utterance.id, source, [(utterance.first_pass(), 0.0, 0.0)])
+    votes = None if isinstance(utterance, NBest) else utterance.votes
+    words = votes.first if votes else utterance.first_pass()
+    text = NBest.of(utterance.id, source, [(words, 0.0, 0.0)])
+    return replace(text, place=utterance.place, timed=_timed(utterance), markup=utterance.markup)
+
+
+def _timed(utterance: Utterance) -> Sequence[TimedWord]:
     if isinstance(utterance, NBest):
-        return replace(text, place=utterance.place, timed=utterance.timed, markup=utterance.markup)
+        return utterance.timed
     result = RescoredLattice.of(utterance, WeightVector.of_flags(utterance.source.flags))
-    timed = () if utterance.times is None else timed_words(result, False)
-    return replace(text, place=utterance.place, timed=timed)
+    return () if utterance.times is None else timed_words(result, False)
 
 
 def _with_decisions(transcript: NBest, decisions: list[Decision]) -> NBest:

@@ -6,6 +6,7 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from lmspn.text.words import keys_of
+from rescoring._native import best_paths
 from rescoring.data.edits import Edit, edits_between
 from rescoring.data.results import OTHER_HYPOTHESIS, Rescored, RescoredLattice
 from rescoring.data.timing import carry
@@ -13,6 +14,7 @@ from rescoring.formats.chosen import chosen_timed, has_times
 
 SUGGESTION = "suggestion"
 
+_FORCED = 1e4  # nats
 _CONTEXT = 40  # characters on either side
 
 
@@ -48,14 +50,30 @@ def _overlaps_any(edit: Edit, others: Sequence[Edit]) -> bool:
 
 def _first_pass(result: Rescored) -> list[str]:
     origin = result if isinstance(result, RescoredLattice) else result.lattice or result
-    return origin.first_pass()
+    votes = origin.input.votes if isinstance(origin, RescoredLattice) else None
+    return votes.first if votes else origin.first_pass()
+
+
+def _doubts(result: Rescored, changes: Sequence[Edit]) -> list[Edit]:
+    """Where the first input stood, but another's words came close."""
+    voted = result if isinstance(result, RescoredLattice) else result.lattice
+    if not (voted and (votes := voted.input.votes) and votes.is_doubted.any()):
+        return []
+    lattice = voted.input
+    [path] = best_paths(
+        lattice.graph, lattice.acoustic + _FORCED * votes.is_doubted, lattice.word, 1
+    )
+    edits = edits_between(votes.first, lattice.words_on(path))
+    return [edit for edit in edits if not _overlaps_any(edit, changes)]
 
 
 def rows_of(result: Rescored, chosen: Sequence[str]) -> list[Row]:
     words = _first_pass(result)
     changes = edits_between(words, chosen)
     sources = {key: c.source for c in result.changes() for key in keys_of(c.after)}
-    labelled = [(edit, SUGGESTION) for edit in suggestions_of(result, chosen)]
+    suggestions = suggestions_of(result, chosen)
+    suggestions += _doubts(result, sorted(changes + suggestions))
+    labelled = [(edit, SUGGESTION) for edit in suggestions]
     labelled += [(edit, _source(edit, sources)) for edit in changes]
     if not labelled:
         return []

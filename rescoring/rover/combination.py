@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from rescoring.data.notes import some
 from rescoring.data.utterance import Lattice
 from rescoring.data.weights import check_weight
 from rescoring.formats.inputs import Utterances
-from rescoring.rover.rover import DROP_PRICE, Rover
+from rescoring.rover.rover import Rover
 
 log = logging.getLogger(__name__)
 
@@ -46,7 +47,8 @@ def vote(systems: Sequence[Utterances], tuned: Combination | None, **reading: An
         log.warning("%s %s %s, and abstains there", rover.names[system], what, some(ids))
     named = (f"{name} {share:.2f}" for name, share in zip(rover.names, shares, strict=True))
     log.info("weights: %s", ", ".join(named))
-    return rover.lattices(shares, tuned.drop_price if tuned else DROP_PRICE)
+    lattices = rover.tuned(shares, tuned.drop_price) if tuned else rover.untuned()
+    return list(chain.from_iterable(lattices))
 
 
 def _in_order(tuned: Combination, names: Sequence[str]) -> Floats:

@@ -1,7 +1,7 @@
 """One recording's texts, aligned; and where a system has no say."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -21,6 +21,10 @@ _LOOP_TURNS, _LOOP_KEYS = 4, 16  # a loop says a phrase so many times, and is so
 _LONGEST_PHRASE = 100  # keys
 _LOOPED_SHARE = 1 / 3  # a text with more in loops is given up
 _LONG_GAP = 20  # slots in a row that a system skips
+_LONGEST_FANCY = (
+    15  # keys. A longer text is no hallucination, so an empty one beside it is a failure
+)
+_SHORTEST_MOVE, _FARTHEST_MOVE = 4, 200  # keys that one system has elsewhere; slots
 
 
 class Voter(NamedTuple):
@@ -79,11 +83,13 @@ class ConfusionNetwork:
                 confidence[row, key[row] > 0] = of_voter[:, CONFIDENCE]
         systems = np.array([voter.system for voter in voters])
         own_choices = [row for row, voter in enumerate(voters) if not voter.rank]
+        first = min(own_choices, key=systems.__getitem__)
         for row in own_choices:
             rows = systems == systems[row]
             share[rows] /= share[rows].sum(0)
+            share[rows] *= ~_moved(key[row], key[first])
             could_skip = key.shape[1] - len(numbers[row]) >= _LONG_GAP
-            if could_skip and (skipped := _skipped(key[row], key[own_choices])).any():
+            if could_skip and (skipped := _skipped(key[row], key[own_choices], row == first)).any():
                 share[rows] *= ~skipped
                 absences.append((voters[row].system, "skips a long stretch of"))
         return cls(passage, voters, key, share, confidence, absences, parts)
@@ -107,6 +113,8 @@ def _voters(
         for system, of_system in enumerate(keyed)
         if of_system and of_system[0].keys
     }
+    if _is_silence(passage, firsts):
+        return [], []
     voters: list[Voter] = []
     given_up: list[Voter] = []
     absences = []
@@ -126,6 +134,13 @@ def _voters(
     return voters or given_up, absences
 
 
+def _is_silence(passage: Passage, keys: Mapping[int, list[str]]) -> bool:
+    """`keys` are those of the systems that heard something. A tie goes to the first."""
+    present = [system for system, segments in enumerate(passage.segments) if segments]
+    lead = len(present) - 2 * len(keys) + (0.5 if present[0] not in keys else -0.5)
+    return lead > 0 and all(len(heard) <= _LONGEST_FANCY for heard in keys.values())
+
+
 def _without_loops(voter: Voter, others: Sequence[list[str]], read: KeyReader) -> Voter:
     """What most other systems repeat too was really said."""
     keys, phrase = voter.keyed
@@ -140,7 +155,10 @@ def _without_loops(voter: Voter, others: Sequence[list[str]], read: KeyReader) -
         if 2 * sum(2 * count[opening] >= turns for count in counts) <= len(others):
             kept[phrase[start] : phrase[end] if end < len(keys) else None] = False
     labels = [label for label, is_kept in zip(voter.text.labels, kept, strict=True) if is_kept]
-    return voter._replace(text=SystemText(labels, voter.text.numbers[kept]), keyed=read(labels))
+    before = np.append(0, np.cumsum(kept)).tolist()
+    asides = [aside._replace(place=before[aside.place]) for aside in voter.text.asides]
+    text = SystemText(labels, voter.text.numbers[kept], asides)
+    return voter._replace(text=text, keyed=read(labels))
 
 
 def _repeats(keys: list[str]) -> Iterator[tuple[int, int, int]]:
@@ -160,8 +178,23 @@ def _repeats(keys: list[str]) -> Iterator[tuple[int, int, int]]:
                 yield place, (end := stop), period
 
 
-def _skipped(row: Ints, everyone: Ints) -> Bools:
-    """The long gaps of one row in which at least half of the rows go on."""
-    is_spoken = 2 * (everyone > 0).sum(0) >= len(everyone)
+def _skipped(row: Ints, everyone: Ints, is_first: bool) -> Bools:
+    """The long gaps of one row in which half of the rows go on. The first needs two against it."""
+    is_spoken = (everyone > 0).sum(0) >= max(len(everyone) / 2, 1 + is_first)
     gap = np.cumsum(row > 0)
     return (row == 0) & (np.bincount(gap, is_spoken & (row == 0))[gap] >= _LONG_GAP)
+
+
+def _moved(row: Ints, first: Ints) -> Bools:
+    """Where one of the two has a phrase that the other has nearby. A vote could double it."""
+    moved = np.zeros(len(row), bool)
+    if np.count_nonzero(row != first) < _SHORTEST_MOVE:
+        return moved
+    for has, lacks in ((row, first), (first, row)):
+        slots = np.flatnonzero((has > 0) & (lacks == 0))
+        gaps = np.cumsum(lacks > 0)[slots]
+        for gap in np.flatnonzero(np.bincount(gaps) >= _SHORTEST_MOVE).tolist():
+            run = slots[slice(*np.searchsorted(gaps, (gap, gap + 1)))]
+            nearby = lacks[max(run[0] - _FARTHEST_MOVE, 0) : run[-1] + _FARTHEST_MOVE]
+            moved[run] = has[run].tobytes() in nearby[nearby > 0].tobytes()
+    return moved

@@ -2,19 +2,25 @@
 
 import logging
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from lmspn.arrays import Bools, Floats
+from lmspn.arrays import Bools, Floats, Ints
 from lmspn.errors import LmspnError
+from rescoring.data.utterance import NBest
 from rescoring.evaluation.references import References
 from rescoring.evaluation.transcripts import Transcripts
 from rescoring.formats.inputs import Utterances
 from rescoring.rover.combination import Combination
-from rescoring.rover.rover import DROP_PRICE, Rover
+from rescoring.rover.lattice import SOURCE
+from rescoring.rover.passages import Part
+from rescoring.rover.rover import Rover
 from rescoring.rover.texts import labels_of
-from rescoring.rover.voting import MIN_WEIGHT, VoteCount, behind
+from rescoring.rover.voting import MIN_WEIGHT, behind
+
+_DROP_PRICE = 0.01  # that a fit starts from: a word wins a tie with no word
 
 _SHARPNESS = (8.0, 30.0)  # of the smoothed choice in a slot; each fit starts from the one before
 _PRIOR = 1.0  # errors that it costs to move a weight by a factor of e from the automatic one
@@ -32,12 +38,13 @@ def learn_combination(
     from scipy.special import softmax
 
     rover = Rover(systems, **reading)
-    votes_cast, is_wrong = _marked(
-        rover, references if isinstance(references, References) else References(references)
-    )
+    texts = references if isinstance(references, References) else References(references)
+    truth, is_known = truth_of(rover, texts)
+    votes_cast = rover.slots.votes_cast.only(is_known)
+    is_wrong = votes_cast.key != truth[is_known]
     # A point is the ln of each weight, and then the price.
     origin = np.log(np.maximum(rover.slots.weights, MIN_WEIGHT))
-    origin = np.append(origin, DROP_PRICE / _PRICE_UNIT)
+    origin = np.append(origin, _DROP_PRICE / _PRICE_UNIT)
     votes = (votes_cast.share > 0) * 1.0
     parts = votes / np.maximum(
         behind(votes_cast.key, votes), 1e-9
@@ -64,20 +71,25 @@ def learn_combination(
     return Combination(weights, drop_price)
 
 
-def _marked(rover: Rover, references: References) -> tuple[VoteCount, Bools]:
-    """The disputed slots that have a reference, and which of their keys are wrong."""
+def truth_of(rover: Rover, references: References) -> tuple[Ints, Bools]:
+    """For each disputed slot: the reference's key, and whether there is a reference."""
     slots = rover.slots
     truth, is_known = np.zeros(len(slots.is_disputed), int), np.zeros_like(slots.is_disputed)
-    lattices = list(references.matched(rover.lattices(slots.weights, DROP_PRICE)))
-    for network, lattice, (_, columns) in zip(
-        rover.networks, lattices, slots.of_networks, strict=True
-    ):
-        if network.voters and (id := references.find(lattice.id)) is not None:
-            labels, _ = labels_of(references.words(id, lattice.first_pass()))
-            votes = behind(network.key, network.share)
-            truth[columns] = network.faced(rover.read(labels), votes, rover.vocabulary)
+    list(references.matched(_stand_in(part) for x in rover.networks for part in x.passage.parts))
+    for network, (_, columns) in zip(rover.networks, slots.of_networks, strict=True):
+        parts = network.passage.parts
+        found = [(id, part) for part in parts if (id := references.find(part.id)) is not None]
+        if network.voters and len(found) == len(parts):
+            words = [word for id, part in found for word in references.words(id, part.words)]
+            keyed = rover.read(labels_of(words, rover.read.is_english)[0])
+            truth[columns] = network.faced(
+                keyed, behind(network.key, network.share), rover.vocabulary
+            )
             is_known[columns] = True
     if not is_known.any():
-        raise LmspnError(f"{references.name}: no utterance of the input has a word there.")
-    votes_cast = slots.votes_cast.only(is_known[slots.is_disputed])
-    return votes_cast, votes_cast.key != truth[slots.is_disputed & is_known]
+        raise LmspnError(f"{references.name}: no recording of the input has all its words there.")
+    return truth[slots.is_disputed], is_known[slots.is_disputed]
+
+
+def _stand_in(part: Part) -> NBest:
+    return replace(NBest.of(part.id, SOURCE, [(part.words, 0.0, 0.0)]), place=part.place)

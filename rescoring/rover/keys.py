@@ -3,19 +3,36 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import chain, compress, pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from lmspn.text.language import language_of
 from lmspn.text.preparation.number_words import NumberWords, UnsureError, has_number_words
 from lmspn.text.preparation.numbers import NumberReader
-from lmspn.text.words import Words, fold, keys_of, keys_of_all
+from lmspn.text.sentences import UNKNOWN, is_unknown_marker
+from lmspn.text.words import Words, fold, keys_of
 
 _DIGIT = re.compile(r"\d")
+_SIGN = re.compile(r"[^\w.-]*(-\.?|\.)\d")
+_SPELT = re.compile(r"(?<!\S)(?:[a-z] ){2,}[a-z](?!\S)")
+_HAN = re.compile("[\u3400-\u9fff]")
 _COMMON_NUMBERS = (*range(2, 21), *range(30, 100, 10))
 
 _ENGLISH_SCALES = ("hundred", "thousand", "million", "billion")
+_ENGLISH_SHORT_FORMS = {
+    "ok": "okay",
+    "alright": "all right",
+    "gonna": "going to",
+    "gotta": "got to",
+    "kinda": "kind of",
+    "wanna": "want to",
+    "cannot": "can not",
+    "can't": "can not",
+    "won't": "will not",
+    "let's": "let us",
+    **{f"{word}'s": f"{word} is" for word in ("he", "she", "it", "that", "there", "here", "what")},
+    **{f"{word}'d": f"{word} would" for word in ("i", "you", "he", "she", "it", "we", "they")},
+}
 _ENGLISH_ENDINGS = {"n't": "not", "'re": "are", "'ve": "have", "'ll": "will", "'m": "am"}
 _ENGLISH_ENDING = re.compile(rf"(?<=\w)(?<!\bca)(?<!\bwo)(?<!\bai)({'|'.join(_ENGLISH_ENDINGS)})\b")
 
@@ -30,7 +47,10 @@ class Keyed(NamedTuple):
         keys, phrase, done = [], [], 0
         for place in [place for place, key in enumerate(self.keys) if key in parts]:
             keys += [*self.keys[done:place], *parts[self.keys[place]]]
-            phrase += [*self.phrase[done : place + 1], self.phrase[place]]
+            phrase += [
+                *self.phrase[done:place],
+                *[self.phrase[place]] * len(parts[self.keys[place]]),
+            ]
             done = place + 1
         return Keyed(keys + self.keys[done:], phrase + self.phrase[done:])
 
@@ -40,23 +60,53 @@ def has_digit(label: str) -> bool:
     return bool(_DIGIT.search(label))
 
 
-class KeyReader:
-    """Reads numbers aloud, in the language of all the labels."""
+@lru_cache(maxsize=1 << 16)
+def wording_of(label: str) -> Words:
+    """Its words without case or marks, but with a number's sign and leading point."""
+    keys, sign = keys_of(label), _SIGN.match(fold(label))
+    return (sign[1] + keys[0], *keys[1:]) if sign and keys else keys
 
-    def __init__(self, labels: Sequence[str]) -> None:
-        code = language_of(keys_of_all(labels)) if any(map(has_digit, set(labels))) else None
-        code = code if code and has_number_words(code) else "en"
+
+@cache
+def _english_variants() -> dict[str, str]:
+    from whisper_normalizer.english import EnglishSpellingNormalizer
+
+    american = EnglishSpellingNormalizer().mapping
+    return {old: new for old, new in american.items() if new.isalpha()} | _ENGLISH_SHORT_FORMS
+
+
+@cache
+def _simplifier() -> Any:
+    from opencc import OpenCC
+
+    return OpenCC("t2s")
+
+
+class KeyReader:
+    """Reads numbers aloud, and gives each word one spelling."""
+
+    def __init__(self, language: str | None) -> None:
+        self.language, self.is_english = language, language == "en"
+        code = language if language and has_number_words(language) else "en"
+        self._variants = _english_variants() if self.is_english else {}
         self.number_words = _number_words(code)
         self._numbers = NumberReader(code)
         self.keys_of = lru_cache(maxsize=1 << 18)(self._keys_of)
 
     def _keys_of(self, text: str) -> Words:
         if text.isascii() and text.isalpha():
-            return (text.lower(),)
+            return tuple(self._variants.get(text.lower(), text.lower()).split())
+        if self.is_english and fold(text).rstrip(",") == "'cause":
+            return ("because",)
+        if is_unknown_marker(text):
+            return (UNKNOWN,)
         if has_digit(text) or "&" in text:
             with suppress(UnsureError):
                 text = self._numbers(fold(text, keep_case=True)).strip() or text
-        keys = " ".join(key if has_digit(key) else key.replace(".", "") for key in keys_of(text))
+        if _HAN.search(text):
+            text = _simplifier().convert(text)
+        words = (key if has_digit(key) else key.replace(".", "") for key in wording_of(text))
+        keys = " ".join(self._variants.get(word, word) for word in words)
         keys = keys.replace("\u0451", "\u0435")  # Russian's dots on e are optional
         return tuple(_ENGLISH_ENDING.sub(lambda end: f" {_ENGLISH_ENDINGS[end[0]]}", keys).split())
 
@@ -103,7 +153,10 @@ def _number_words(code: str) -> set[str]:
 
 
 def compounds(rows: Sequence[list[str]]) -> dict[str, Words]:
-    """Where one system has `health care`, `healthcare` is those two keys for all."""
+    """Where one system has `health care` or `d v d`, the joined word is those keys for all."""
     vocabulary = set(chain.from_iterable(rows))
-    pairs = set(chain.from_iterable(map(pairwise, rows)))
-    return {a + b: (a, b) for a, b in sorted(p for p in pairs if p[0] + p[1] in vocabulary)}
+    runs: set[Words] = set(chain.from_iterable(map(pairwise, rows)))
+    for row in rows:
+        for letters in _SPELT.findall(" ".join(row)):
+            runs.update(tuple(letters.split()[start:]) for start in (0, 1))  # after `a`, perhaps
+    return {word: run for run in sorted(runs) if (word := "".join(run)) in vocabulary}

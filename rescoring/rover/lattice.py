@@ -1,192 +1,132 @@
-"""Writes a row of regions as a lattice, in the first system's style and with the surest times."""
+"""Makes a lattice of a row of regions, for each of the first system's segments."""
 
+from collections import deque
 from collections.abc import Sequence
-from functools import lru_cache
-from operator import itemgetter
+from math import inf
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from lmspn.text.words import NO_WORD, UNSPACED
+from lmspn.text.words import NO_WORD
 from rescoring.data.graph import Graph
-from rescoring.data.truecasing import Case, Truecaser
+from rescoring.data.truecasing import Truecaser
 from rescoring.data.utterance import FirstPass, Lattice, Source
 from rescoring.data.votes import Votes
-from rescoring.rover.passages import Passage
+from rescoring.rover.passages import Part, Passage
+from rescoring.rover.placing import Span, segments_of, spans_of
 from rescoring.rover.regions import Choice, Regions
-from rescoring.rover.style import Phrase, Surroundings, between, marks, restyled, surroundings_of
-from rescoring.rover.texts import BEGIN, END, JOINS, SLACK
+from rescoring.rover.texts import Aside
+from rescoring.rover.writing import Label, ways_of
 
 # Each voter has counted the words' frequency already.
 SOURCE = Source(
     FirstPass.VOTES, lm_scale=0.12, is_transcript=True, term_weights=(("frequency", -1.0),)
 )
-_NATS = 2.0  # for all the votes, times the square of the systems: many leave a model little say
+_SHARPNESS = 3.0  # a factor on the odds, so that a model mostly breaks ties
+_DOUBTFUL = 2.5  # nats behind the winner, within which a person should see a rival
 _PAUSE = 0.005  # seconds
-_NO_SURROUNDINGS = Surroundings()
-
-Label = tuple[str, bool]  # and whether it follows the one before it with no space
-# src, dst, label, score, agreement, region, joins
-Arc = tuple[int, int, str, float, float, int, bool]
+_AGREED = Choice(0.0, 1.0, 0)
 
 
-def lattice_of(regions: Regions, names: Sequence[str], truecaser: Truecaser) -> Lattice:
-    """`names` are the systems'."""
-    cuts, winners = regions.cuts, [choices[0].voter for choices in regions.choices]
-    spoken = np.flatnonzero(np.diff(cuts)[winners, np.arange(len(winners))]).tolist()
-    leader, style = regions.network.voters[regions.preferred[0]], regions.styles[0]
-    # Amid agreement the first system's label stands as it is. This only saves time.
-    is_kept = np.convolve(~regions.is_plain, [1, 1, 1])[1:-1] == 0
-    is_kept &= not (leader.system or style.is_unspaced)
-    kept = np.array([*leader.text.labels, ""], object)[cuts[regions.preferred[0], :-1]]
-    kept[~is_kept | [" " in label for label in kept]] = ""
-    around, spans = _surroundings(regions, spoken, kept.tolist()), _spans(regions, spoken)
-    present = sorted({voter.system for voter in regions.network.voters})
-    shares = (regions.weights[present] / regions.weights[present].sum()).tolist()
-    weights = {names[system]: share for system, share in zip(present, shares, strict=True)}
-    nats = _NATS * max(1 / sum(share**2 for share in shares), 2) ** 2
+class _Arc(NamedTuple):
+    src: int
+    dst: int
+    label: str
+    score: float = 0.0
+    agreement: float = 1.0
+    region: int = 0
+    joins: bool = False
+    is_doubted: bool = False
 
-    arcs: list[Arc] = []
-    times, said = [spans[0][0] if spans else 0.0], {}  # of each node
-    for number, (choices, label) in enumerate(zip(regions.choices, kept, strict=True)):
-        begin, end = spans[number] if spans else (0.0, 0.0)
+
+class _Builder:
+    """One segment's lattice, from left to right."""
+
+    def __init__(self, part: Part) -> None:
+        self._part, self._arcs = part, list[_Arc]()
+        self._times: list[float] = []  # of each node
+        self.said: dict[int, dict[str, str]] = {}
+
+    def add(self, region: int, ways: list[tuple[Choice, list[Label]]], span: Span) -> None:
+        """The best way comes first."""
+        begin, end = span
+        self._times = times = self._times or [begin]
         if begin > times[-1] + _PAUSE:
-            arcs.append((len(times) - 1, len(times), NO_WORD, 0.0, 1.0, number, False))
+            self._arcs.append(_Arc(len(times) - 1, len(times), NO_WORD, region=region))
             times.append(begin)
-        if label:
-            arcs.append((len(times) - 1, len(times), label, 0.0, 1.0, number, False))
-            times.append(end)
-            continue
-        surroundings = around.get(number, _NO_SURROUNDINGS)
-        written = [_written(regions, number, choice, surroundings, truecaser) for choice in choices]
-        first, last = len(times) - 1, len(times) + sum(map(len, written)) - len(written)
-        for choice, labels in zip(choices, written, strict=True):
-            src, score = first, nats * (choice.score - choices[0].score)
+        first, last = len(times) - 1, len(times) + sum(len(labels) - 1 for _, labels in ways)
+        for rank, (choice, labels) in enumerate(ways):
+            src, lag = first, ways[0][0].score - choice.score
             for step, (label, joins) in enumerate(labels, 1):
                 dst = last
                 if step < len(labels):
                     dst = len(times)
                     times.append(begin + (end - begin) * step / len(labels))
-                arcs.append((src, dst, label, score, choice.agreement, number, joins))
-                src, score = dst, 0.0
+                score, is_doubted = -_SHARPNESS * lag * (step == 1), rank == 1 and lag < _DOUBTFUL
+                self._arcs.append(
+                    _Arc(src, dst, label, score, choice.agreement, region, joins, is_doubted)
+                )
+                src = dst
         times.append(end)
-        if len(choices) > 1:
-            by_system = sorted(regions.said(number).items())
-            said[number] = {names[system]: " ".join(labels) for system, labels in by_system}
-    return _finished(regions.network.passage, arcs, times if spans else None, weights, said)
+
+    def add_aside(self, region: int, text: str, time: float) -> None:
+        time = self._times[-1] if self._times else time
+        self.add(region, [(_AGREED, [(text, False)])], (time, time))
+
+    def lattice(self, weights: dict[str, float], is_timed: bool) -> Lattice:
+        if not self._arcs:
+            self.add_aside(0, NO_WORD, self._part.place.start or 0.0)
+        last = len(self._times) - 1
+        end = _Arc(last, last + 1, NO_WORD, region=self._arcs[-1].region)
+        arcs = [*sorted(self._arcs, key=attrgetter("src")), end]
+        src, dst, labels, scores, agreement, region, joins, is_doubted = zip(*arcs, strict=True)
+        index = {label: number for number, label in enumerate(dict.fromkeys([NO_WORD, *labels]))}
+        of_arcs = np.round(agreement, 6), np.array(region), np.array(joins), np.array(is_doubted)
+        return Lattice(
+            self._part.id,
+            SOURCE,
+            Graph(last + 2, np.array(src, np.int32), np.array(dst, np.int32)),
+            list(index),
+            np.array([index[label] for label in labels], np.int32),
+            np.array(scores),
+            np.zeros(len(arcs)),
+            np.array([*self._times, self._times[-1]]) if is_timed else None,
+            place=self._part.place,
+            markup=self._part.markup,
+            votes=Votes(weights, self.said, self._part.words, *of_arcs),
+        )
 
 
-def silence(passage: Passage) -> Lattice:
-    return _finished(passage, [(0, 1, NO_WORD, 0.0, 1.0, 0, False)], None, {}, {})
-
-
-def _finished(
+def lattices_of(
     passage: Passage,
-    arcs: list[Arc],
-    times: list[float] | None,
-    weights: dict[str, float],
-    said: dict[int, dict[str, str]],
-) -> Lattice:
-    _, last, *_, regions, _ = arcs[-1]
-    arcs = [*sorted(arcs, key=itemgetter(0)), (last, last + 1, NO_WORD, 0.0, 1.0, regions, False)]
-    src, dst, labels, scores, agreement, region, joins = zip(*arcs, strict=True)
-    index = {label: number for number, label in enumerate(dict.fromkeys([NO_WORD, *labels]))}
-    return Lattice(
-        passage.id,
-        SOURCE,
-        Graph(last + 2, np.array(src, np.int32), np.array(dst, np.int32)),
-        list(index),
-        np.array([index[label] for label in labels], np.int32),
-        np.array(scores),
-        np.zeros(len(arcs)),
-        np.array([*times, times[-1]]) if times else None,
-        place=passage.place,
-        votes=Votes(weights, np.round(agreement, 6), np.array(region), said, np.array(joins)),
-    )
-
-
-def _surroundings(regions: Regions, spoken: list[int], kept: list[str]) -> dict[int, Surroundings]:
-    """Marks go between the words that win the vote, which a model seldom changes."""
-    voters, styles = regions.network.voters, regions.styles
-    guides = [v for v in regions.preferred if styles[voters[v].system].has_marks]
-    guides = [v for v in guides if not voters[v].rank]
-    if not (styles[0].has_marks and guides):
-        return {}
-    texts = [voters[guide].text.labels for guide in guides]
-
-    @lru_cache(maxsize=4)
-    def phrases(place: int) -> list[Phrase]:
-        if place == len(spoken):
-            return [Phrase(labels, len(labels), len(labels)) for labels in texts]
-        return [regions.phrase(spoken[place], guide) for guide in guides]
-
-    @lru_cache(maxsize=2)
-    def before(place: int) -> tuple[str, bool]:
-        if not place:
-            return "", not marks(texts[0][0])[1][:1].islower()
-        return between(phrases(place - 1), phrases(place))
-
-    return {
-        number: surroundings_of(
-            phrases(place), starts_sentence=before(place)[1], after=before(place + 1)[0]
-        )
-        for place, number in enumerate(spoken)
-        if not kept[number]
-    }
-
-
-def _written(
-    regions: Regions,
-    number: int,
-    choice: Choice,
-    surroundings: Surroundings,
+    asides: Sequence[Aside],
+    regions: Regions | None,
+    names: Sequence[str],
     truecaser: Truecaser,
-) -> list[Label]:
-    phrase, system = (
-        regions.phrase(number, choice.voter),
-        regions.network.voters[choice.voter].system,
-    )
-    style, labels = regions.styles[0], phrase.labels[phrase.start : phrase.end]
-    if not labels:
-        return [(NO_WORD, False)]
-    if choice.spelt:
-        spelt = Phrase(choice.spelt, 0, len(choice.spelt))
-        labels = restyled(spelt, style._replace(case=Case.LOWER), style, surroundings, truecaser)
-    elif system or (style.has_marks and not surroundings.fits(phrase)):
-        labels = restyled(phrase, regions.styles[system], style, surroundings, truecaser)
-    if not style.is_unspaced:
-        return [(part, False) for label in labels for part in label.split()]
-    leader = regions.network.voters[row := regions.preferred[0]]
-    others, start, end = regions.phrase(number, row)
-    joins = [bool(UNSPACED.search(others[start - 1] + label)) for label in labels]
-    if not leader.system:  # its spaces stay, as far as the labels go
-        spacing = leader.text.numbers[start : min(end, start + len(labels)), JOINS]
-        joins[: len(spacing)] = (spacing > 0).tolist()
-    return [
-        (part, is_joined and not place)
-        for label, is_joined in zip(labels, joins, strict=True)
-        for place, part in enumerate(label.split())
-    ]
+) -> list[Lattice]:
+    """`asides` are the first system's, and `regions` is None for silence."""
+    builders, waiting = list(map(_Builder, passage.parts)), deque(asides)
+    weights, spans = dict[str, float](), list[Span]()
 
+    def add_asides(region: int, due: tuple[float, float], time: float) -> None:
+        while waiting and (waiting[0].place, waiting[0].segment) <= due:
+            _, segment, text = waiting.popleft()
+            builders[min(segment, len(builders) - 1)].add_aside(region, text, time)
 
-def _spans(regions: Regions, spoken: list[int]) -> list[tuple[float, float]]:
-    """Each region's seconds, from the first voter with word times, or else with segment times."""
-    count = len(regions.choices)
-    spans, doubts, is_spoken = np.zeros((count, 2)), np.full(count, np.inf), np.zeros(count, bool)
-    is_spoken[spoken] = True
-    for voter in regions.preferred:
-        numbers, cuts = regions.network.voters[voter].text.numbers, regions.cuts[voter]
-        if np.isnan(numbers[:, BEGIN]).all():
-            continue
-        timed = np.flatnonzero(is_spoken & (np.diff(cuts) > 0))
-        timed = timed[np.sign(numbers[cuts[timed], SLACK]) < doubts[timed]]
-        spans[timed, 0], spans[timed, 1] = (
-            numbers[cuts[timed], BEGIN],
-            numbers[cuts[timed + 1] - 1, END],
-        )
-        doubts[timed] = np.sign(numbers[cuts[timed], SLACK])
-    if not (is_known := np.repeat(np.isfinite(doubts), 2)).any():
-        return []
-    # Words with no time share the gap in which they stand, and lost words take none of it.
-    steps = np.cumsum(np.stack([np.zeros(count), is_spoken], 1) + 1e-6)
-    times = np.maximum.accumulate(np.interp(steps, steps[is_known], spans.ravel()[is_known]))
-    return list(zip(times[::2].tolist(), times[1::2].tolist(), strict=True))
+    if regions:
+        present = sorted({voter.system for voter in regions.network.voters})
+        total = regions.weights[present].sum()
+        weights = {names[system]: float(regions.weights[system] / total) for system in present}
+        spans, leader = spans_of(regions), regions.preferred[0]
+        segments = segments_of(regions, spans)
+        for number, ways in enumerate(ways_of(regions, truecaser)):
+            span, builder = spans[number] if spans else (0.0, 0.0), builders[segments[number]]
+            due = regions.cuts[leader, number], segments[number] if builders[1:] else inf
+            add_asides(number, due, span[0])
+            builder.add(number, ways, span)
+            if ways[1:]:
+                said = sorted(regions.said(number).items())
+                builder.said[number] = {names[system]: " ".join(words) for system, words in said}
+    add_asides(len(regions.choices) if regions else 0, (inf, inf), spans[-1][1] if spans else 0.0)
+    return [builder.lattice(weights, bool(spans)) for builder in builders]

@@ -18,17 +18,27 @@ from rescoring.data.recordings import (
     wholes_of,
 )
 from rescoring.data.utterance import Place, Utterance
+from rescoring.formats.writers import cue_of
 
 Systems = Mapping[str, Sequence[Utterance]]  # by name
 Channels = dict[str, list[Utterance]]
+
+
+class Part(NamedTuple):
+    """What one lattice is made for."""
+
+    id: str
+    place: Place
+    words: list[str]  # of the first system that has it
+    markup: object = None
 
 
 class Passage(NamedTuple):
     """One stretch of speech."""
 
     id: str
-    place: Place
     segments: list[list[Utterance]]  # each system's, in order; none if it lacks the stretch
+    parts: list[Part]  # the first system's cues, or segments that all cut alike, or else the whole
 
 
 def match(systems: Systems, one_name: str | None = None) -> list[Passage]:
@@ -81,26 +91,25 @@ def _placed(systems: Systems) -> Iterator[list[Utterance]]:
 
 
 def _divided(recording: str, systems: list[Channels], names: Systems) -> Iterator[Passage]:
-    """Into channels, and into segments too where all the systems cut them alike."""
+    """Into channels. Each is aligned whole, as systems put a boundary in different places."""
     channels = _in_step(recording, systems, names)
     for segments in channels:
         present = [system for system in segments if system]
         first = [system[0].place for system in present]
         channel = next((place.channel for place in first if place.channel), None)
         audio = next((place.audio for place in first if place.audio), None)
-        if len(present[0]) > 1 and all(
-            _are_cut_alike(present[0], system) for system in present[1:]
-        ):
-            for number, utterance in enumerate(present[0]):
-                alike = [system[number : number + 1] for system in segments]
-                yield Passage(utterance.id, Place(recording, channel, *_span(alike), audio), alike)
-        else:
-            id = f"{recording}-{channel}" if len(channels) > 1 else recording
-            if len({segment.id for system in present for segment in system}) == 1:
-                id = present[0][0].id
-            is_named = any(place.recording for place in first)
-            place = Place(recording if is_named else None, channel, *_span(segments), audio)
-            yield Passage(id, place, segments)
+        id = f"{recording}-{channel}" if len(channels) > 1 else recording
+        if len({segment.id for system in present for segment in system}) == 1:
+            id = present[0][0].id
+        is_named = any(place.recording for place in first)
+        place = Place(recording if is_named else None, channel, *_span(segments), audio)
+        own, parts = present[0], []
+        if cue_of(own[0]) or (own[1:] and all(_are_cut_alike(own, x) for x in present[1:])):
+            for segment in own:
+                where = Place(recording, channel, segment.place.start, segment.place.end, audio)
+                parts.append(Part(segment.id, where, segment.first_pass(), cue_of(segment)))
+        whole = Part(id, place, [word for segment in own for word in segment.first_pass()])
+        yield Passage(id, segments, parts or [whole])
 
 
 def _in_step(
@@ -137,9 +146,10 @@ def _are_cut_alike(one: list[Utterance], other: list[Utterance]) -> bool:
     """Readers number a recording's parts, so such ids count only if the times agree."""
 
     def is_alike(a: Utterance, b: Utterance) -> bool:
-        if (is_same := are_simultaneous(a.place, b.place)) is None:
-            is_same = not re.fullmatch(rf"{re.escape(recording_of(a))}(-\w+)?-\d{{1,3}}", a.id)
-        return a.id == b.id and is_same
+        if (is_same := are_simultaneous(a.place, b.place)) is not None:
+            return is_same
+        is_numbered = re.fullmatch(rf"{re.escape(recording_of(a))}(-\w+)?-\d{{1,3}}", a.id)
+        return a.id == b.id and not is_numbered
 
     return len(one) == len(other) and all(map(is_alike, one, other))
 

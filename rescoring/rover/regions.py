@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -13,12 +12,11 @@ from rescoring.rover.confusion_network import ConfusionNetwork
 from rescoring.rover.keys import has_digit
 from rescoring.rover.style import Phrase, Style
 
-_WORDING = 0.25  # of their worth, votes count between two ways to write the same keys
-_TIE = 1e-6  # for each place in the voters' order
+_TIE = 1e-6  # for each place in the order of the inputs
 
 
 class Choice(NamedTuple):
-    score: float  # as a share of all the votes
+    score: float  # in nats
     agreement: float
     voter: int  # whose labels are written
     spelt: Words = ()  # in their place, where the first system writes no digits
@@ -43,10 +41,6 @@ class Regions:
             return bool(rank and system), styles[system].case != styles[0].case, system, rank
 
         self.preferred = sorted(range(len(voters)), key=unlikeness)  # for labels, marks and times
-        # Texts that were all normalised alike have no first style, and their order cannot show.
-        self._has_style = (
-            len({(s.is_bare, s.has_digits) for s in styles}) > 1 or not styles[0].is_bare
-        )
 
         # A region ends wherever no voter is within a phrase.
         used = np.pad(np.cumsum(network.key > 0, axis=1), ((0, 0), (1, 0)))
@@ -61,7 +55,7 @@ class Regions:
         self._scores = np.add.reduceat(scores, edges[:-1], axis=1).T
         self._agreement = np.minimum.reduceat(agreement, edges[:-1], axis=1).T
         shares = np.maximum.reduceat(network.share, edges[:-1], axis=1).T
-        self._cast = (shares * weights[[voter.system for voter in voters]]).tolist()
+        self._cast = shares.tolist()
         # Most regions are one word that all have. This only saves time.
         self.is_plain = (np.diff(self.cuts) == 1).all(0) & (shares > 0).all(1)
         words = np.array(
@@ -76,6 +70,8 @@ class Regions:
             plain if is_plain else self._choices(region)
             for region, is_plain in enumerate(self.is_plain.tolist())
         ]
+        winners = [choices[0].voter for choices in self.choices]
+        self.spoken = np.flatnonzero(np.diff(self.cuts)[winners, range(len(winners))]).tolist()
 
     def phrase(self, region: int, voter: int) -> Phrase:
         start, end = self._cuts[region][voter], self._cuts[region + 1][voter]
@@ -91,51 +87,30 @@ class Regions:
         }
 
     def _choices(self, region: int) -> list[Choice]:
-        starts, ends, cast = self._cuts[region], self._cuts[region + 1], self._cast[region]
-        voters_of: dict[Words, list[int]] = {}  # by wording: the words without case or marks
-        for voter in self.preferred:
-            if cast[voter]:
-                labels, start = self._labels[voter], starts[voter]
-                if ends[voter] == start + 1:
-                    wording = keys_of(labels[start])
-                else:
-                    wording = tuple(chain.from_iterable(map(keys_of, labels[start : ends[voter]])))
-                voters_of.setdefault(wording, []).append(voter)
-        spells = self.styles[0].spells_numbers
-        if len(voters_of) == 1 and not (spells and any(map(has_digit, wording))):
-            return [Choice(0.0, 1.0, voters_of[wording][0])]
-
-        wordings_of: dict[Words, list[Words]] = {}  # by keys
+        """One for each reading. Where the first system has it, its own spelling stands."""
         first, last = self._key_cuts[region : region + 2].tolist()
-        for wording, (voter, *_) in voters_of.items():
-            keys = self.network.voters[voter].keyed.keys[first[voter] : last[voter]]
-            wordings_of.setdefault(tuple(keys), []).append(wording)
+        backers: dict[Words, list[int]] = {}
+        for voter in self.preferred:
+            if self._cast[region][voter]:
+                keys = self.network.voters[voter].keyed.keys[first[voter] : last[voter]]
+                backers.setdefault(tuple(keys), []).append(voter)
         scores, agreements = self._scores[region].tolist(), self._agreement[region].tolist()
         choices = []
-        for reading, wordings in wordings_of.items():
-            voters = [voter for wording in wordings for voter in voters_of[wording]]
-            score, agreement = max(scores[v] for v in voters), max(agreements[v] for v in voters)
-            if len(wordings) > 1 and self._has_style:
-                wordings = self._in_style(wordings, not self.network.voters[voters[0]].system)
-            shares = [sum(cast[v] for v in voters_of[wording]) / sum(cast) for wording in wordings]
-            for wording, share in zip(wordings, shares, strict=True):
-                backers = voters_of[wording]
-                price = _WORDING * (max(shares) - share) + _TIE * min(backers)
-                spelt = reading if spells and any(map(has_digit, wording)) else ()
-                choices.append(Choice(round(score - price, 7), agreement, backers[0], spelt))
+        for place, (reading, voters) in enumerate(backers.items()):
+            writer = voters[0] if voters[0] == self.preferred[0] else self._in_style(region, voters)
+            is_spelt = self.styles[0].spells_numbers and self._has_digits(region, writer)
+            score = round(max(scores[voter] for voter in voters) - _TIE * place, 7)
+            agreement = max(agreements[voter] for voter in voters)
+            choices.append(Choice(score, agreement, writer, reading if is_spelt else ()))
         return sorted(choices, key=lambda choice: -choice.score)
 
-    def _in_style(self, wordings: list[Words], has_first: bool) -> list[Words]:
-        """Those that use digits as the first system does: here, or else by habit."""
-        kinds = {
-            wording: (any(map(has_digit, wording)), any(map(str.isalpha, wording)))
-            for wording in wordings
-        }
-        if has_first:
-            return [wording for wording in wordings if kinds[wording] == kinds[wordings[0]]]
-        return [
-            wording for wording in wordings if kinds[wording][0] == self.styles[0].has_digits
-        ] or wordings
+    def _has_digits(self, region: int, voter: int) -> bool:
+        labels, start, end = self.phrase(region, voter)
+        return any(map(has_digit, labels[start:end]))
+
+    def _in_style(self, region: int, voters: list[int]) -> int:
+        """The first that uses digits as the first system does."""
+        return min(voters, key=lambda x: self._has_digits(region, x) != self.styles[0].has_digits)
 
 
 @lru_cache(maxsize=1 << 16)

@@ -36,10 +36,6 @@ class Style(NamedTuple):
             any(text.numbers[:, JOINS].any() for text in texts),
         )
 
-    @property
-    def is_bare(self) -> bool:
-        return self.case is not Case.MIXED and not self.has_marks
-
 
 @lru_cache(maxsize=1 << 16)
 def marks(label: str) -> tuple[str, str, str]:
@@ -126,6 +122,8 @@ def between(left: Sequence[Phrase], right: Sequence[Phrase]) -> tuple[str, bool]
     last = end - 1
     if following > end:
         last = next((n for n in range(last, following) if ends_sentence(labels[n])), last)
+        if marks(labels[last])[2] == "," == marks(labels[following - 1])[2]:
+            return "", False  # the commas only set the lost words off
     is_last = ends_sentence(labels[last])
     if is_last and last + 1 < len(labels):
         is_last = not labels[last + 1][0].islower()  # as after an abbreviation

@@ -6,24 +6,24 @@ from dataclasses import dataclass
 import numpy as np
 
 from lmspn.arrays import Bools, Floats, Ints
+from lmspn.text.rarity import Rarity
 from rescoring.rover.confusion_network import ConfusionNetwork
-from rescoring.rover.system_weights import distances, evidence_of, weigh
+from rescoring.rover.evidence import Disputes, distances, overlaps
+from rescoring.rover.odds import odds_of
 
 MIN_WEIGHT = 0.001  # so that any system can stand in where the others abstain
 
-# What a word gains, as a share of three systems' votes: if the systems agree on it elsewhere, for
-# each neighbour that they agree on beside it elsewhere, and if it repeats a neighbour, as
-# recognisers tidy stutters away. More systems need less help.
-_KNOWN_WORD, _KNOWN_PAIR, _STUTTER = 0.12, 0.12, 0.25
-_WORD_PRICE = 0.17
-_MAJORITY = 0.55  # of the weight; one of two systems is none
-_NEARBY, _STRAYING = 3, 1.5  # ln of what a vote loses if its system is alone in the nearby slots
+# Under tuned weights, as shares of three systems' votes: what a word gains if the systems agree on
+# it elsewhere, for each neighbour that they agree on beside it, and if it repeats a neighbour.
+# Stored weights were fitted beside these.
+_KNOWN_WORD, _KNOWN_PAIR, _STUTTER, _WORD_PRICE = 0.12, 0.12, 0.25, 0.17
+_HALF_EVIDENCE = 500  # slots
 _UNSURE = 0.25  # the vote for a word of confidence 0
 
 
 @dataclass(frozen=True)
 class VoteCount:
-    """Arrays are [voter, slot], over the slots where the voters differ."""
+    """A vote with a weight for each system. Arrays are [voter, slot], over the disputed slots."""
 
     system: Ints  # each voter's. The systems' own choices come first, in order.
     key: Ints
@@ -47,7 +47,13 @@ class VoteCount:
 class Slots:
     """Those of all the networks, end to end."""
 
-    def __init__(self, networks: Sequence[ConfusionNetwork], systems: int) -> None:
+    def __init__(
+        self,
+        networks: Sequence[ConfusionNetwork],
+        systems: int,
+        words: Sequence[str],
+        rarity: Rarity,
+    ) -> None:
         voters = {(voter.rank, voter.system) for network in networks for voter in network.voters}
         voters |= {(0, system) for system in range(systems)}
         row_of = {voter: row for row, voter in enumerate(sorted(voters))}
@@ -69,26 +75,25 @@ class Slots:
             )
         self.is_disputed = disputed = ((key != key.max(0)) & (share > 0)).any(0)
 
-        evidence = evidence_of(shape[1])
-        firsts, speaks = key[:systems], share[:systems] > 0
-        self.distance = distances(firsts, speaks)
-        self.weights = weigh(self.distance, firsts[:, :0], speaks[:, :0], shape[1])
-        for _ in range(2):  # the majority depends on the weights, and they on it
-            support = behind(firsts, speaks * self.weights[:, None]).round(6)
-            agreed = np.where(support > _MAJORITY, firsts, -1).max(0)
-            known, pairs, stutters = _familiarity(
-                agreed, key[:, disputed], np.flatnonzero(disputed)
-            )
-            self.weights = weigh(self.distance, firsts[:, disputed], known[:systems], shape[1])
+        system, slots = np.array([system for _, system in row_of]), np.flatnonzero(disputed)
+        self.distance, self.compared = distances(key[:systems], share[:systems] > 0)
+        self.disputes = Disputes(system, key, share, slots, self.distance, words, rarity)
+        self._trust = _by_confidence(confidence[:, disputed], share[:, disputed] > 0)
+        belief = shape[1] / (shape[1] + _HALF_EVIDENCE)
+        once = overlaps(self.distance).sum(1) ** -belief
+        self.weights = (once / once.sum()).round(9)  # related systems share one
 
-        system = np.array([system for _, system in row_of])
-        need = min((3 * (self.weights**2).sum()) ** 2, 1.5)
+        known, pairs, stutters = self.disputes.familiarity
+        need = min((3 * (self.weights**2).sum()) ** 2, 1.5)  # more systems need less help
         gain = need * (_KNOWN_WORD * known + _KNOWN_PAIR * pairs + _STUTTER * stutters)
-        bonus = evidence * (gain - _WORD_PRICE) * (key[:, disputed] > 0)
-        straying = _nearby((1 - support) * speaks)[:, disputed]
-        trust = np.exp(-_STRAYING * evidence * straying)[system]
-        trust *= _by_confidence(confidence[:, disputed], share[:, disputed] > 0)
-        self.votes_cast = VoteCount(system, key[:, disputed], share[:, disputed], trust, bonus)
+        bonus = belief * (gain - _WORD_PRICE) * (self.disputes.key > 0)
+        self.votes_cast = VoteCount(
+            system, self.disputes.key, self.disputes.share, self._trust, bonus
+        )
+
+    def odds(self) -> Floats:
+        """Against the first system's key."""
+        return odds_of(self.disputes, self._trust) if self.is_disputed.any() else self._trust
 
     def spread(self, disputed: Floats, otherwise: float) -> Floats:
         """From the tally's slots to all."""
@@ -103,35 +108,6 @@ def behind(key: Ints, cast: Floats) -> Floats:
     for row, weight in zip(key, cast, strict=True):
         total += (key == row) * weight
     return total / np.maximum(cast.sum(0, dtype=float), 1e-12)
-
-
-def _familiarity(agreed: Ints, key: Ints, slots: Ints) -> tuple[Bools, Ints, Bools]:
-    """Errors are seldom words, or pairs of words, that a majority has elsewhere.
-
-    `agreed` is the majority's key in each slot, or -1. For the keys in some slots: whether each is
-    known, how many of its two pairs are, and whether it repeats the next slot or the last.
-    """
-    spoken = np.flatnonzero(agreed)
-    text = np.pad(agreed[spoken], 1, constant_values=-1).astype(np.int64)
-    before = text[np.searchsorted(spoken, slots, "left")]
-    after = text[np.searchsorted(spoken, slots, "right") + 1]
-    itself, wide = key == agreed[slots], key.astype(np.int64)
-
-    def is_elsewhere(items: Ints, sought: Ints) -> Bools:
-        return np.searchsorted(items, sought, "right") - np.searchsorted(items, sought) > itself
-
-    pairs = np.sort(((text[:-1] << 32) + text[1:])[(text[:-1] > 0) & (text[1:] > 0)])
-    sides = (is_elsewhere(pairs, pair) for pair in ((before << 32) + wide, (wide << 32) + after))
-    padded = np.pad(agreed, 1)
-    stutters = (key == padded[slots]) | (key == padded[slots + 2])
-    return is_elsewhere(np.sort(text), wide), np.sum(list(sides), 0), stutters
-
-
-def _nearby(values: Floats) -> Floats:
-    """The mean over the slots on either side."""
-    sums = np.cumsum(np.pad(values, ((0, 0), (_NEARBY + 1, _NEARBY))), 1)
-    width = 2 * _NEARBY + 1
-    return (sums[:, width:] - sums[:, :-width] - values) / (width - 1)
 
 
 def _by_confidence(confidence: Floats, is_cast: Bools) -> Floats:

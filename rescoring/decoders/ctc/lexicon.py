@@ -10,6 +10,8 @@ import numpy as np
 from lmspn.arrays import Floats
 from lmspn.errors import LmspnError
 from lmspn.lm import LanguageModel
+from lmspn.mixture import Mixture
+from lmspn.ngram.model import NgramModel
 from lmspn.text.language import language_of
 from lmspn.text.rarity import frequencies_in, listed_languages
 from lmspn.text.words import fold
@@ -56,6 +58,9 @@ class Lexicons:
         self._words, self._logprobs = _unigrams(model)
         commonest = [self._words[n] for n in np.argsort(-self._logprobs)[:_COMMONEST].tolist()]
         self.fit = Fit(model) if model else None
+        parts = Mixture.of(model).models.values() if model else ()
+        has_spn = not all(isinstance(part, NgramModel) for part in parts)
+        self.kind = "spn" if has_spn else "model" if model else "lexicon"
         self.language = language_of(commonest) if commonest else None
         self._built: dict[str | None, Lexicon] = {}
 

@@ -55,7 +55,7 @@ class Search:
         words = [word for text in self._greedy for word in text]
         self.language = language or lexicons.language or language_of(keys_of_all(words))
         self._lexicon = lexicons.of(self.language)
-        self._rule = rule = RULES["model" if lexicons.fit else "lexicon"]
+        self._rule = rule = RULES[lexicons.kind]
         length = len(words) + len(UNSPACED.findall("".join(words))) / 2
         doubt = sum(heard.frames.doubt for heard in pool) + _PRIOR_WORDS * _PRIOR_DOUBT
         self.doubt = doubt / (length + _PRIOR_WORDS)

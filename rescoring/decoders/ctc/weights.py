@@ -26,8 +26,12 @@ class Rule(NamedTuple):
         return round(20 * scale) / 20 or 0.05
 
 
-# With no model, and with one. `recipes/defaults/ctc.py` chooses these.
-RULES = {"lexicon": Rule(0.0, 0.7, 1.0, 0), "model": Rule(0.1, 0.9, 1.2, 0, 0.2, 0.5, 1.0)}
+# With no model, with n-gram models, and with an SPN. `recipes/defaults/ctc.py` chooses these.
+RULES = {
+    "lexicon": Rule(0.0, 0.7, 1.0, 0),
+    "model": Rule(0.1, 0.9, 1.2, 0, 0.3, 0.5, 1.0),
+    "spn": Rule(0.1, 0.9, 1.5, 0, 0.03, 0.5, 1.0),
+}
 
 
 class Fixed(NamedTuple):
