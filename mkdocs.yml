@@ -9,6 +9,7 @@ nav:
       - Rescoring: rescoring.md
       - Names from a glossary: glossary.md
       - Audio and subtitles: audio.md
+      - CTC models: ctc.md
       - Combining recognisers: combining.md
       - Preparing text: text.md
       - N-gram models: ngram.md

@@ -12,6 +12,7 @@ from lmspn.errors import LmspnError
 from lmspn.files import PathLike
 from lmspn.lm import LanguageModel
 from lmspn.loading import load
+from lmspn.text.language import language_of
 from rescoring.api.fingerprints import ungated
 from rescoring.api.rescorer import Rescorer
 from rescoring.api.weights_file import AnyWeights, WeightsFile
@@ -102,6 +103,8 @@ class CtcDecoder:
         # Tables are built now, and not in the first call.
         is_english = not model and "".join(labels).replace("\u2581", "").isascii()
         self._lexicons.of(language or self._lexicons.language or ("en" if is_english else None))
+        if not (language or self._lexicons.language):
+            language_of(["\u2047"])
         if mixture := self._engine(())[0].features.mixture:
             mixture.of_lists(Batch.of_texts(["THE the \u2047"]))
 

@@ -69,6 +69,8 @@ def is_silent(label: str) -> bool:
 @lru_cache(maxsize=1 << 18)
 def spoken(label: str) -> str | None:
     """The word without its pronunciation variant, as in `the(2)`; None for silence and noise."""
+    if label.isalpha():
+        return label
     word, fillers = _FILLER.subn("", _VARIANT.sub("", CONTROL.sub(" ", label).strip()))
     if is_silent(word) or (fillers and not any(map(str.isalnum, word))):
         return None

@@ -24,7 +24,9 @@ from rescoring.rover.rover import Rover
 
 _OTHER_FIRST = 0.5  # the weight of a run that does not start with its best system
 _STIFFNESS = 0.05  # scikit-learn's C
-_MARGINS = list(product((0.3, 0.6), (1.0, 1.5, 2.0), (0.3, 0.6)))  # nats, for each kind of change
+# In nats: for each kind of change, and more for deleting a false start.
+_MARGINS = list(product((0.3, 0.6), (1.0, 1.5), (0.3, 0.6), (0.75, 1.5)))
+_SURE_VOTES = 3.0  # independent ones, at which no margin is left
 _HARM = 0.3  # what the worst run's harm costs, beside the mean
 
 
@@ -78,8 +80,10 @@ def _fitted(trials: list[Trial]) -> Floats:
     )
 
     def with_margins(margins: tuple[float, ...]) -> Floats:
-        cautious = weights.copy()
-        cautious[:, list(odds.WEIGHTS).index("prior")] -= margins
+        cautious, column = weights.copy(), list(odds.WEIGHTS).index
+        cautious[:, column("prior")] -= margins[:3]
+        cautious[:, column("independent votes")] += np.array(margins[:3]) / np.log(_SURE_VOTES)
+        cautious[1, column("false start")] -= margins[3]
         return cautious.round(2) + 0.0
 
     def cost(candidate: Floats) -> float:

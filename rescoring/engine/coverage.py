@@ -29,6 +29,8 @@ class CoverageCheck:
             self._add(dict(zip(batch.labels, counts, strict=True)))
 
     def add_lattices(self, lattices: Sequence[Lattice]) -> None:
+        if self._engine.settings.allow_oov and not self._is_reported:
+            return
         counts: Counter[str] = Counter()
         for lattice in lattices:
             if lattice.greedy is not None:  # its other words are mostly misspellings

@@ -142,11 +142,11 @@ class ModelFeature(StatefulFeature):
 
     def __init__(self, model: LanguageModel) -> None:
         self.mixture = mixture = Mixture.of(model)
-        self.speller = Speller(mixture)
+        first, *others = mixture.models.values()
+        self.speller = Speller(mixture if others else first)
         super().__init__(in_own_conventions(mixture), self.speller.tokens)
-        is_alone = len(mixture.models) == 1
         self.spellers = {
-            n: self.speller if is_alone else Speller(m) for n, m in mixture.models.items()
+            n: Speller(m) if others else self.speller for n, m in mixture.models.items()
         }
         self.case_cost = lru_cache(maxsize=1 << 18)(
             lambda label: max(speller.case_cost(label) for speller in self.spellers.values())

@@ -22,6 +22,7 @@ EVERYDAY_RUN = 16.0  # of several words, as "a man", which occur together more t
 
 _FEW_ENTRIES = 20  # fewer make an entry no likelier
 _UNSPACED_DOUBT = 11.5  # nats: about the rarity of two everyday characters side by side
+_HOPELESS = -8.0  # nats, too few even for a prompt
 _BRIEF = 300  # words
 
 # Nats for each unit of evidence: a logistic regression, from `recipes/defaults/glossary.py`.
@@ -51,6 +52,10 @@ WEIGHTS = {
 }
 
 
+def _weighed(evidence: dict[str, float]) -> float:
+    return sum(WEIGHTS[name] * value for name, value in evidence.items())
+
+
 class PassageOdds:
     """What a passage's words tell about its glossary. `is_own` if it was made for them alone."""
 
@@ -74,10 +79,12 @@ class PassageOdds:
         if UNSPACED.search("".join(entry)):  # their syllables are the same
             doubt = _UNSPACED_DOUBT if self.rarity.language else math.inf
             return self.rarity.of_phrase(heard) - doubt - 0.6 * self._shared["ln entries"]
-        found = self.evidence(heard, entry)
-        return sum(WEIGHTS[name] * value for name, value in found.items()) if found else -math.inf
+        found = self.evidence(heard, entry, _HOPELESS)
+        return _weighed(found) if found else -math.inf
 
-    def evidence(self, whole: Words, target: Words) -> dict[str, float] | None:
+    def evidence(
+        self, whole: Words, target: Words, least: float = -math.inf
+    ) -> dict[str, float] | None:
         from jellyfish import metaphone
 
         rarity, listed, (heard, entry) = self.rarity, self.glossary.words, differing(whole, target)
@@ -89,7 +96,7 @@ class PassageOdds:
         unusual, rarest = rarity.of_phrase(heard), max(heard, key=rarity.__getitem__)
         # Errors repeat too. Only in a long glossary is a frequent phrase like an entry by chance.
         often = len(self.glossary.entries) // _FEW_ENTRIES + 1
-        return self._shared | {
+        found = self._shared | {
             "rarity heard": min(unusual, 30),
             "rarest word heard": rarity[rarest],
             "well known": max(KNOWN - unusual, 0) * (len(whole) == 1),
@@ -103,12 +110,14 @@ class PassageOdds:
             "letters lost": len(old.letters) - len(new.letters),
             "sounds": Levenshtein.normalized_distance(old.spoken, new.spoken),
             "same sounds": old.spoken == new.spoken,
-            "homophone": sound_the_same(heard, entry, rarity),
             "broad sounds": Levenshtein.normalized_distance(old.broad, new.broad),
             "metaphone": Levenshtein.normalized_distance(*keys),
             "length": min(len(new.broad), 12),
             "several words": len(heard) > 1,
         }
+        if _weighed(found) < least:  # pronouncing is slow
+            return None
+        return found | {"homophone": sound_the_same(heard, entry, rarity)}
 
     def _is_right(self, heard: Words, entry: Words, is_anchored: bool) -> bool:
         """Whether to leave these words alone, however near the entry is."""

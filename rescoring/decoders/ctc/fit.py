@@ -1,7 +1,6 @@
 """How much more a model knows of some speech than its language's word frequencies do."""
 
 from collections.abc import Sequence
-from functools import lru_cache
 
 import numpy as np
 
@@ -25,21 +24,22 @@ class Fit:
     def __init__(self, model: LanguageModel) -> None:
         mixture = Mixture.of(model)
         quick = [part for part in mixture.models.values() if part.context is not None]
-        judged = quick[-1] if quick else mixture
-        spell = WordMatcher(judged).spell
-        self._model = Retokenised(
-            judged, lru_cache(1 << 16)(lambda x: spell(x).tokens or (UNSEEN,))
-        )
+        self._model = quick[-1] if quick else mixture
+        self._spell = WordMatcher(self._model).spell
+        self._spell("\u2047")  # builds the matcher's tables
 
     def gain(self, texts: Sequence[list[str]], rarity: Rarity) -> float:
         """In nats a word, of an equal mixture over the frequencies. Misspellings do not count."""
         step = sum(map(len, texts)) // _SAMPLE + 1
-        sample = [text[:_SAMPLE] for text in texts[::step]]
+        sample = [list(map(bare, text[:_SAMPLE])) for text in texts[::step]]
         if not rarity.language or UNSPACED.search("".join(map("".join, sample))):
             return _PRIOR_GAIN  # there are no frequencies, or no words, to compare
-        everyday: list[float] = []
+        rarities: list[float] = []
         for text in sample:
-            everyday += [*(-rarity[bare(word)] for word in text), SENTENCE_END]
-        leads = self._model._logprobs(sample) - everyday
-        gains = np.logaddexp(leads[np.array(everyday) > -UNLISTED], 0) - np.log(2)
+            rarities += [*map(rarity.__getitem__, text), -SENTENCE_END]
+        leads = Retokenised(self._model, self._tokens)._logprobs(sample) + rarities
+        gains = np.logaddexp(leads[np.array(rarities) < UNLISTED], 0) - np.log(2)
         return float(gains.sum() + _PRIOR_WORDS * _PRIOR_GAIN) / (len(gains) + _PRIOR_WORDS)
+
+    def _tokens(self, word: str) -> tuple[str, ...]:
+        return (word and self._spell(word).tokens) or (UNSEEN,)

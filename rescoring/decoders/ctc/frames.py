@@ -84,10 +84,13 @@ def _is_normalised(rows: np.ndarray) -> bool:
 
 def _likely(rows: np.ndarray, are_probabilities: bool, beam: float) -> tuple[Ints, Ints, Floats]:
     logits = np.asarray(rows, np.float32)
-    if not np.isfinite(tops := logits.max(1)).all():
-        raise LmspnError("some scores are NaN or infinite. Run the model again, in 32 bits.")
-    if len(logits) and tops[-1] == logits[-1].min() and logits.shape[1] > 1:
-        logits = logits[tops > logits.min(1)]  # padding has one value throughout
+    if len(logits) and logits[-1].max() == logits[-1].min():  # padding has one value throughout
+        logits = logits[logits.max(1) != logits.min(1)]
     if are_probabilities:
         logits = np.log(np.maximum(logits, 1e-30))
-    return likely_columns(logits, beam, _MOST_COLUMNS)
+    try:
+        return likely_columns(logits, beam, _MOST_COLUMNS)
+    except ValueError:
+        raise LmspnError(
+            "some scores are NaN or infinite. Run the model again, in 32 bits."
+        ) from None
