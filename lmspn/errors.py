@@ -30,3 +30,12 @@ def gpu_memory_errors(remedy: str = "Free some of it, or give --device cpu.") ->
         if not is_out_of_memory(error):
             raise
         raise LmspnError(f"the GPU is out of memory. {remedy}") from None
+
+
+@contextmanager
+def naming(place: object) -> Iterator[None]:
+    """Says which file or utterance an error is of."""
+    try:
+        yield
+    except LmspnError as error:
+        raise LmspnError(f"{place}: {error}") from None

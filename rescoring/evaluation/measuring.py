@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import NamedTuple
 
-from lmspn.errors import LmspnError
+from lmspn.errors import LmspnError, naming
 from rescoring.data.utterance import Utterance
 from rescoring.evaluation import notation
 from rescoring.evaluation.alignment import Errors
@@ -17,7 +17,6 @@ from rescoring.evaluation.matching import Match
 from rescoring.evaluation.references import References
 from rescoring.evaluation.timeline import Timeline
 from rescoring.evaluation.transcripts import Transcripts, name_of, transcripts_of
-from rescoring.search.band import naming
 
 
 class _Row(NamedTuple):

@@ -9,7 +9,7 @@ import numpy as np
 from rapidfuzz.distance import Levenshtein
 
 from lmspn.arrays import Ints
-from lmspn.errors import LmspnError
+from lmspn.errors import LmspnError, naming
 from rescoring.data.notes import Notes, some
 from rescoring.data.recordings import RecordingOf
 from rescoring.data.utterance import NBest, Utterance
@@ -22,7 +22,6 @@ from rescoring.evaluation.matching import Match, ReferenceMatcher
 from rescoring.evaluation.notation import OMITTED, Alternatives, Text
 from rescoring.evaluation.timeline import Timeline, Turn, turns
 from rescoring.evaluation.transcripts import Transcripts, name_of, transcripts_of
-from rescoring.search.band import naming
 
 # Words and arcs to read in search of a first match, as references may cover only a later part.
 _MAX_UNMATCHED_SIZE = 2_000_000

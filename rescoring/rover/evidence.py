@@ -13,6 +13,7 @@ from lmspn.text.rarity import UNLISTED, Rarity
 
 _NEARBY = 3  # slots on either side
 _RELATED = 0.6  # of a system's usual distance from the others
+_LEAST_USUAL = 0.2  # of its greatest
 _LUCK = 2  # slots; on a short text, systems agree by being right
 
 
@@ -28,6 +29,7 @@ def distances(key: Ints, speaks: Bools) -> tuple[Floats, Ints]:
 def overlaps(distance: Floats) -> Floats:
     """[system, system]: 1 for copies, and 0 for two that are not unusually near each other."""
     usual = np.sort(distance, 1)[:, (len(distance) + 1) // 2]
+    usual = np.maximum(usual, _LEAST_USUAL * distance.max(1))  # where most systems are copies
     return np.clip(1 - distance / (_RELATED * np.maximum.outer(usual, usual)), 0, 1)
 
 
@@ -122,9 +124,7 @@ class Disputes:
         for name, values in self._of_voters(known).items():
             values = np.broadcast_to(values, self.key.shape)
             found[name] = self.behind(self.share * values) / self.votes - self.of_first(values)
-        found["straying from the first"] = (
-            self.behind(self.share * self._straying()[1]) / self.votes
-        )
+        found["straying from the first"] = self.behind(self.share * self.straying[1]) / self.votes
         return {name: np.broadcast_to(values, self.key.shape) for name, values in found.items()}
 
     def _independent_votes(self) -> Floats:
@@ -166,10 +166,11 @@ class Disputes:
             "wordiness": 10 * wordiness[:, None],
             "omissions": omissions[:, None],
             "known words": (5 * lead / (is_substitution.sum(1) + 30))[:, None],
-            "straying": self._straying()[0],
+            "straying": self.straying[0],
         }
 
-    def _straying(self) -> tuple[Floats, Floats]:
+    @cached_property
+    def straying(self) -> tuple[Floats, Floats]:
         """In the nearby slots: (how far a voter is alone, how often it differs from the first)."""
         alone, differs = np.zeros((2, *self.all_keys.shape), np.float32)
         alone[:, self.slots] = 1 - self.votes / self.share.sum(0)

@@ -11,7 +11,7 @@ from rescoring.rover.evidence import Disputes
 WEIGHTS: dict[str, tuple[float, float, float]] = {
     "prior": (-0.57, -1.19, -1.13),
     "pair": (0.05, 0.05, 0.29),
-    "independent votes": (1.42, 0.88, 1.49),
+    "independent votes": (1.69, 1.79, 1.76),
     "known": (0.56, 0.0, 0.5),
     "pairs": (0.46, 0.0, 0.15),
     "stutter": (0.18, 0.0, 0.53),
@@ -25,7 +25,7 @@ WEIGHTS: dict[str, tuple[float, float, float]] = {
     "first's unlisted": (1.44, 0.28, 0.0),
     "other votes": (-0.09, 0.19, 0.21),
     "likeness": (0.2, 0.0, 0.0),
-    "false start": (-0.01, -0.36, 0.0),
+    "false start": (-0.01, -1.86, 0.0),
     "omissions": (0.08, 0.11, -0.17),
     "remoteness": (-1.56, -1.26, -1.88),
     "wordiness": (0.68, 1.12, 0.09),

@@ -17,6 +17,7 @@ MIN_WEIGHT = 0.001  # so that any system can stand in where the others abstain
 # it elsewhere, for each neighbour that they agree on beside it, and if it repeats a neighbour.
 # Stored weights were fitted beside these.
 _KNOWN_WORD, _KNOWN_PAIR, _STUTTER, _WORD_PRICE = 0.12, 0.12, 0.25, 0.17
+_STRAYING = 1.5  # ln of what a vote loses if its system is alone in the nearby slots
 _HALF_EVIDENCE = 500  # slots
 _UNSURE = 0.25  # the vote for a word of confidence 0
 
@@ -87,9 +88,8 @@ class Slots:
         need = min((3 * (self.weights**2).sum()) ** 2, 1.5)  # more systems need less help
         gain = need * (_KNOWN_WORD * known + _KNOWN_PAIR * pairs + _STUTTER * stutters)
         bonus = belief * (gain - _WORD_PRICE) * (self.disputes.key > 0)
-        self.votes_cast = VoteCount(
-            system, self.disputes.key, self.disputes.share, self._trust, bonus
-        )
+        trust = self._trust * np.exp(-_STRAYING * belief * self.disputes.straying[0])
+        self.votes_cast = VoteCount(system, self.disputes.key, self.disputes.share, trust, bonus)
 
     def odds(self) -> Floats:
         """Against the first system's key."""

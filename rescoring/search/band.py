@@ -1,7 +1,6 @@
 """Where to look when a graph's paths are aligned with words, so that the cost stays linear."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 
 import numpy as np
 from rapidfuzz.distance import Levenshtein
@@ -17,15 +16,6 @@ EXACT_CELLS = 10_000_000  # arcs times words; a larger table is filled only near
 MIN_MARGIN = 32  # words on either side of the guide
 
 _MAX_GUIDES = 200
-
-
-@contextmanager
-def naming(id: str) -> Iterator[None]:
-    """Says which utterance is past a limit."""
-    try:
-        yield
-    except LmspnError as error:
-        raise LmspnError(f"{id}: {error}") from None
 
 
 def band(graph: Graph, word: Ints, scores: Floats, target: Sequence[int]) -> tuple[Ints, Ints]:

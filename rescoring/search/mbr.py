@@ -3,10 +3,11 @@
 import numpy as np
 
 from lmspn.arrays import Ints
+from lmspn.errors import naming
 from rescoring._native import align_to_slots, oracle_path
 from rescoring.data.results import RescoredLattice
 from rescoring.data.utterance import TimedWord
-from rescoring.search.band import band, naming
+from rescoring.search.band import band
 
 _BEAM = 15.0  # a path this far behind the best has under a millionth of its probability
 _MAX_ROUNDS = 20

@@ -4,7 +4,6 @@ import re
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -32,14 +31,6 @@ def holds_arrays(path: PathLike) -> bool:
 
 def array_files(path: PathLike) -> list[Path]:
     return list(filter(_is_array, map(Path, files_in([path]))))
-
-
-@contextmanager
-def naming(place: PathLike) -> Iterator[None]:
-    try:
-        yield
-    except LmspnError as error:
-        raise LmspnError(f"{place}: {error}") from None
 
 
 def arrays_in(path: Path) -> Iterator[tuple[str, np.ndarray]]:

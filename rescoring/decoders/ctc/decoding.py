@@ -7,11 +7,12 @@ from operator import itemgetter
 from pathlib import Path
 
 from lmspn.arrays import batched
+from lmspn.errors import naming
 from lmspn.files import PathLike
 from rescoring.data.notes import Notes
 from rescoring.data.utterance import Lattice, Place
 from rescoring.decoders.audio_files import as_text, segment_ids
-from rescoring.decoders.ctc.arrays import array_files, arrays_in, naming
+from rescoring.decoders.ctc.arrays import array_files, arrays_in
 from rescoring.decoders.ctc.frames import Frames, wins_of
 from rescoring.decoders.ctc.label_files import labels_beside, read_labels
 from rescoring.decoders.ctc.labels import labels_for

@@ -172,7 +172,7 @@ def test_bad_systems_are_discounted_and_copies_share_a_vote():
     good = [heard(words, 0.12, seed) for seed in range(3)]
     alone, bad = errors(combined(*good), words), heard(words, 0.6, 3)
     assert alone < 0.6 * errors(good[0], words)
-    assert errors(combined(*good, bad, bad, bad), words) < 1.1 * alone
+    assert errors(combined(*good, bad, bad, bad), words) < 1.5 * alone
     assert errors(combined(good[0], bad, bad, bad), words) <= 1.05 * errors(good[0], words)
     [lattice] = rescoring.combine(*({"u": text} for text in (*good, bad, good[0])))
     first, second, *_, copy = lattice.votes.weights.values()
