@@ -9,6 +9,7 @@ from rapidfuzz.distance import Levenshtein
 _SPELLINGS = [
     (re.compile(old), new)
     for old, new in {
+        "eaux?$": "o",
         "ph": "f",
         "c(?=[eiy])|z": "s",
         "[cs]h": "S",

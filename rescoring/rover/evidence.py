@@ -114,7 +114,7 @@ class Disputes:
             "rarity": np.minimum(rarity, 16) / 8,
             "unlisted": is_strange,
         }
-        found = {"prior": np.ones(1), "pair": self.share.sum(0) < 2.5, **of_keys}
+        found = {"prior": np.ones(1), "pair": self._is_pair(), **of_keys}
         found |= {f"first's {name}": self.of_first(x) for name, x in of_keys.items()}
         found["other votes"] = np.log1p(
             abs(self.share.sum(0) - self.votes - self.of_first(self.votes))
@@ -133,6 +133,12 @@ class Disputes:
         for row, share, shared in zip(self.key, self.share, overlap, strict=True):
             copies = copies + (self.key == row) * share * shared[:, None]
         return np.maximum(self.behind(self.share / np.maximum(copies, 1)), 1e-3)
+
+    def _is_pair(self) -> Bools:
+        """Whether only two systems have a say, apart from near copies."""
+        once = 1 / overlaps(self.distance).sum(1)[self.system]
+        is_pair: Bools = (self.share.sum(0) < 2.5) | (once @ self.share < 2.2)
+        return is_pair
 
     def _likeness(self) -> Floats:
         pairs = (self.key.astype(np.int64) << 32) + self.of_first(self.key)

@@ -44,13 +44,12 @@ def odds_of(disputes: Disputes, trust: Floats) -> Floats:
     """[voter, disputed slot], in nats; 0 for the first's key. `trust` is a factor on each vote."""
     evidence, kind = disputes.evidence(), disputes.kind
     fitted = sum(np.array(weights)[kind] * evidence[name] for name, weights in WEIGHTS.items())
+    # One other system is no match for the first.
+    fitted = np.where(evidence["pair"], np.minimum(fitted, -_TIE), fitted)
     lead = disputes.votes - disputes.of_first(disputes.votes) - _LEAD[kind]
     slots = disputes.all_keys.shape[1]
     belief = slots / (slots + _HALF_EVIDENCE)
     odds = belief * fitted + (1 - belief) * _NATS_A_VOTE * lead
-    odds = np.where(
-        evidence["pair"], np.minimum(odds, -_TIE), odds
-    )  # one is no match for the first
     # Where recognisers give confidences, a sure vote counts for more.
     sureness = np.log(np.maximum(disputes.behind(disputes.share * trust), 1e-3) / disputes.votes)
     odds += _NATS_A_VOTE * (sureness - disputes.of_first(sureness))

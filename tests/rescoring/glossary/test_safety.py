@@ -59,6 +59,11 @@ def test_a_near_miss_is_suggested_and_a_homophone_is_written():
     )
 
 
+def test_a_surname_alone_mends_an_unknown_word():
+    found = outcome("Ask Okonko or Thibodo for it.", "Chidi Okonkwo;Marie Thibodeaux")
+    assert found == ("Ask Okonkwo or Thibodeaux for it.", [])
+
+
 def test_the_recognisers_own_list_is_evidence():
     names = write("g", "Kowalczyk\n")
     lists = "a -1 ask kovalchik now\na -2 ask kowalczyk now\nb -1 ask kovalchik now\nb -2 ask me\n"
