@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from lmspn.arrays import Ints
 from rescoring.rover.regions import Regions
 from rescoring.rover.texts import BEGIN, END, SEGMENT, SLACK
 
@@ -46,8 +47,9 @@ def segments_of(regions: Regions, spans: list[Span]) -> list[int]:
         high = own[cuts[:-1] + 1]
         low = np.where(np.diff(cuts) > 0, high, own[cuts[:-1]])
     starts = [part.place.start for part in passage.parts]
+    guess: Ints
     if spans and None not in starts:
-        guess = np.searchsorted(np.array(starts, float), np.mean(spans, 1), "right") - 1
+        guess = np.searchsorted(np.array(starts, float), np.array(spans).mean(axis=1), "right") - 1
     else:
         writers = [choices[0].voter for choices in regions.choices]
         by_voter = [np.append(voter.text.numbers[:, SEGMENT], last) for voter in voters]
