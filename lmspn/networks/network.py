@@ -62,11 +62,17 @@ class Network(nn.Module):
         threshold = round(256 * rate * self.noise)
         shape, axis = list(values.shape), self._batch_axis
         part, shape[axis] = self.batch_share or (slice(0, None), shape[axis])
-        # Eight mask bytes from each random number: a CPU's generator is serial and slow.
-        numbers = torch.empty((math.prod(shape) + 7) // 8, dtype=torch.int64, device=values.device)
-        draws = numbers.random_(-(2**63), None).view(torch.uint8)[: math.prod(shape)].view(shape)
+        draws = _random_bytes(math.prod(shape), values.device).view(shape)
         mask = draws.narrow(axis, part.start, values.shape[axis]).ge_(threshold).to(values.dtype)
         return mask.mul_(256 / (256 - threshold))
+
+
+def _random_bytes(count: int, device: torch.device) -> Tensor:
+    if device.type != "cpu":  # mps refuses to draw from the whole 64-bit range
+        return torch.randint(256, (count,), dtype=torch.uint8, device=device)
+    # Eight from each random number: a CPU's generator is serial and slow.
+    numbers = torch.empty((count + 7) // 8, dtype=torch.int64)
+    return numbers.random_(-(2**63), None).view(torch.uint8)[:count]
 
 
 class RecurrentNetwork(Network):
