@@ -10,6 +10,7 @@ import ctranslate2
 from benchmarks.common import FOLDER, heading, measure, row
 from rescoring.decoders.audio_files import recordings
 from rescoring.decoders.sound import segments
+from rescoring.decoders.tracks import sound_of
 from rescoring.decoders.whisper.converting import converted
 from rescoring.decoders.whisper.model import WhisperModel
 
@@ -24,7 +25,7 @@ def bare_seconds(model: str, audio: Path) -> float:
     prompt = ["<|startoftranscript|>", "<|en|>", "<|transcribe|>", "<|notimestamps|>"]
     seconds = 0.0
     for path in recordings([audio]).values():
-        for segment in segments(path, network.rate):
+        for segment in segments(sound_of(path), network.rate):
             features = network.features(segment.samples)
             started = time.process_time()
             view = ctranslate2.StorageView.from_array(features)

@@ -1,8 +1,10 @@
-"""Reading and writing files: folders, compression, `-`, and output that is whole or absent."""
+"""Reading and writing files: folders, compression, encodings, `-`, and output whole or absent."""
 
 import bz2
+import codecs
 import gzip
 import io
+import logging
 import lzma
 import os
 import re
@@ -14,7 +16,7 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
 from pathlib import Path
-from typing import IO, Any, NamedTuple
+from typing import IO, Any, NamedTuple, cast
 
 from lmspn import overwriting
 from lmspn.errors import LmspnError
@@ -22,8 +24,15 @@ from lmspn.errors import LmspnError
 PathLike = str | os.PathLike[str]
 
 MAX_LINE_CHARACTERS = 1 << 26
+MAX_WHOLE_BYTES = 1 << 28  # of a file that cannot be read bit by bit
+HEAD_BYTES = 1 << 20  # that show a file's encoding
 
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
+_MAX_DAMAGED_LINES = 3  # with more, the file mixes encodings
+_DAMAGE = "\udc80"  # unlike U+FFFD, no text holds it
+
+codecs.register_error("mark_damage", lambda error: (_DAMAGE, cast(UnicodeDecodeError, error).end))
+
+log = logging.getLogger(__name__)
 
 
 class _Codec(NamedTuple):
@@ -123,35 +132,74 @@ def is_packed(stream: io.BufferedReader) -> bool:
     return not isinstance(stream.raw, io.FileIO)
 
 
-def decode_lines(
-    stream: IO[bytes],
-    name: PathLike,
-    keep_ends: bool = False,
-    on_bad_line: Callable[[LmspnError], None] | None = None,
+def encoding_of(head: bytes) -> str | None:
+    """Of a file that starts so; None if it is not text."""
+    head = head.replace(b"\x1b[", b"")  # a terminal's colours look like binary data
+    text = head.decode(errors="replace")
+    beyond_ascii = len(text) - len(text.encode("ascii", "ignore"))
+    # chardet rules UTF-8 out for one bad byte, however many good ones there are.
+    if 2 * text.count("\ufffd") <= beyond_ascii and not re.search(b"[\0\x1b]", head):
+        return "utf-8-sig" if head.startswith(codecs.BOM_UTF8) else "utf-8"
+    import chardet
+
+    era = chardet.EncodingEra.MODERN_WEB
+    return chardet.detect(head, encoding_era=era, max_bytes=HEAD_BYTES)["encoding"]
+
+
+def as_text(
+    stream: io.BufferedReader, name: PathLike, errors: str = "mark_damage"
+) -> io.TextIOWrapper:
+    """In any common encoding. A pipe is judged by what has arrived."""
+    if stream.seekable():
+        stream = io.BufferedReader(stream, HEAD_BYTES)  # type: ignore[type-var,assignment]
+    encoding = encoding_of(stream.peek()) or "utf-8"  # whose reader names the first bad line
+    if not encoding.lower().startswith(("utf", "ascii")):
+        log.info("%s is not UTF-8, so it is read as %s", name, encoding)
+    return io.TextIOWrapper(stream, encoding, errors)
+
+
+def numbered_lines(
+    text: IO[str], name: PathLike, on_bad_line: Callable[[LmspnError], None] | None = None
 ) -> Iterator[tuple[int, str]]:
-    """Yield (line number, line). A line that is not UTF-8 text raises, or goes to `on_bad_line`."""
-    with io.TextIOWrapper(stream, encoding="utf-8", errors="surrogateescape") as text:
-        for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARACTERS), ""), 1):
-            fault = "\0" in line and "binary data or UTF-16, not UTF-8 text. Check the file."
-            if not (fault or line.isascii()):
-                fault = bool(_STRAY_BYTE.search(line)) and "not UTF-8 text. Save it as UTF-8."
-            if fault and not on_bad_line:
-                raise LmspnError(f"{name}:{number}: {fault}")
-            if len(line) == MAX_LINE_CHARACTERS:
-                raise LmspnError(
-                    f"{name}:{number}: the line exceeds {MAX_LINE_CHARACTERS:,} characters. "
-                    "Split it."
-                )
-            if fault and on_bad_line:
-                on_bad_line(LmspnError(f"{name}:{number}: {fault}"))
-                continue
-            line = line.replace("\ufeff", "")  # `cat` leaves byte order marks in mid-file
-            yield number, line if keep_ends else line.rstrip("\n")
+    """Yield (line number, line with its end). A bad line raises, or goes to `on_bad_line`."""
+    damaged = 0
+    for number, line in enumerate(iter(partial(text.readline, MAX_LINE_CHARACTERS), ""), 1):
+        if len(line) == MAX_LINE_CHARACTERS:
+            raise LmspnError(
+                f"{name}:{number}: the line exceeds {MAX_LINE_CHARACTERS:,} characters. Split it."
+            )
+        is_damaged = _DAMAGE in line
+        damaged += is_damaged
+        if "\0" in line or (is_damaged and damaged > _MAX_DAMAGED_LINES):
+            problem = "binary data, or text in mixed encodings. Save it as UTF-8 text."
+            error = LmspnError(f"{name}:{number}: {problem}")
+            if not on_bad_line:
+                raise error
+            on_bad_line(error)
+            continue
+        if is_damaged:
+            log.warning("%s:%d: a damaged character is read as U+FFFD", name, number)
+            line = line.replace(_DAMAGE, "\ufffd")
+        yield number, line.replace("\ufeff", "")  # `cat` leaves byte order marks in mid-file
 
 
 def read_lines(path: PathLike) -> Iterator[tuple[int, str]]:
+    """Yield (line number, line without its end)."""
+    with open_binary(path) as stream, as_text(stream, path) as text:
+        for number, line in numbered_lines(text, path):
+            yield number, line.rstrip("\n")
+
+
+def read_bytes(path: PathLike, limit: int = MAX_WHOLE_BYTES) -> bytes:
     with open_binary(path) as stream:
-        yield from decode_lines(stream, path)
+        if len(content := stream.read(limit + 1)) > limit:
+            raise LmspnError(f"{path}: it may have at most {limit >> 20} MB. Shorten it.")
+    return content
+
+
+def read_text(path: PathLike) -> str:
+    text = as_text(io.BufferedReader(io.BytesIO(read_bytes(path))), path)
+    return "".join(line for _, line in numbered_lines(text, path))
 
 
 @contextmanager

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, read_lines
+from lmspn.files import PathLike, read_text
 from rescoring.api.files import Files
 from rescoring.api.migrate import FORMAT_VERSION, migrate
 from rescoring.corrections.corrector import Corrector
@@ -97,7 +97,7 @@ class WeightsFile:
             return cls(weights, is_automatic=weights.lm_scale is None)
         if isinstance(weights, Mapping):
             return cls._parse(weights, Path())
-        text = "\n".join(line for _, line in read_lines(weights))
+        text = read_text(weights)
         try:
             return cls._parse(json.loads(text), Path(weights).resolve().parent)
         except (ValueError, RecursionError) as error:

@@ -48,7 +48,7 @@ def main(paths: tuple[str, ...], output: str, frame_shift: float | None, **optio
     arrays = list(filter(holds_arrays, paths))
     sounds = [path for path in paths if path not in arrays]
     decoded = chain(
-        own.decode(sounds, skips_bad=True) if sounds else (),
+        own.decode(sounds) if sounds else (),
         own.decode_arrays(arrays, frame_shift) if arrays else (),
     )
     with write_atomically(output) as file:
@@ -59,7 +59,7 @@ def main(paths: tuple[str, ...], output: str, frame_shift: float | None, **optio
                 **place_fields(utterance.place),
                 "language": language,
                 "hypotheses": [{"text": text, "score": score} for text, score in hypotheses],
-                "words": word_fields(timed),
+                "words": word_fields(timed, utterance.place),
             }
             file.write(json.dumps(record, ensure_ascii=False).encode() + b"\n")
             file.flush()

@@ -171,6 +171,8 @@ job_options = options(
 class Job(SimpleNamespace):
     """Has each of those options as an attribute."""
 
+    share = slice(None)  # of the audio files, to be decoded
+
     def __init__(self, **options: Any) -> None:
         super().__init__(**options)
         if self.old_lm and self.old_lm_removed:
@@ -211,7 +213,7 @@ class Job(SimpleNamespace):
     @property
     def reading(self) -> dict[str, Any]:
         """The options of `rescoring.read`."""
-        options = {"boost": self.glossaries, "tokens": self.tokens}
+        options = {"boost": self.glossaries, "tokens": self.tokens, "share": self.share}
         lm = self.model if self._decodes else None
         decoder = Decoder(self.asr_model, self.language, self.device, lm=lm, **options)
         of_files = {"format": self.format, "words": self.symbols, "manifest": self.manifest}

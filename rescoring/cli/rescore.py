@@ -51,7 +51,7 @@ def _parse_shard(_: click.Context, __: click.Parameter, text: str) -> tuple[int,
     type=click.Choice(outputs.FORMATS),
     metavar="NAME",
     help=f"One of {', '.join(outputs.FORMATS)}.  [default: by the suffix of -o; else nbest for "
-    "lists, subtitles for subtitles, text for the rest]",
+    "lists, its own for prose, subtitles, CTM, STM and tables, and text for the rest]",
 )
 @OUTPUT.option(
     "--nbest",
@@ -87,6 +87,8 @@ def main(**options: Any) -> None:
     decisions = sheet.read(job.apply) if job.apply else None
     if job.apply:  # the file has decided, so no model or glossary has a say
         job.stored = replace(WeightsFile.of(None), combination=job.stored.combination)
+    if job.shard[1] > 1 and not (job.combine or job.apply or job.segments):  # those need all files
+        job.share = slice(job.shard[0], None, job.shard[1])
     stored = job.stored
     references = job.references
     tally = Tally(references) if references else None
@@ -133,7 +135,7 @@ def main(**options: Any) -> None:
         )
         is_silent = not log.isEnabledFor(logging.INFO) or None  # None: but on a terminal
         results = run.results(
-            utterances, job.recording_of if job.segments else None, _in_shard(job.shard, unit)
+            utterances, job.recording_of if job.segments else None, _in_shard(job, unit)
         )
         results = Summary(rescorer.engine, rescorer.glossaries).of(run, results)
         rows: list[Row] = []
@@ -152,12 +154,15 @@ def main(**options: Any) -> None:
             report_file.write(page.html(run.coverage.by_model.values()).encode())
 
 
-def _in_shard(shard: tuple[int, int], unit_of: Callable[[Utterance], str]) -> IsWanted:
+def _in_shard(job: Job, unit_of: Callable[[Utterance], str]) -> IsWanted:
     """To be asked of each utterance in turn."""
-    (index, count), number, last = shard, -1, None
+    (index, count), number, last = job.shard, -1, None
 
     def is_wanted(utterance: Utterance) -> bool:
         nonlocal number, last
+        is_from_audio = utterance.source.format in ("audio", "ctc") and utterance.place.audio
+        if job.share.step and is_from_audio:  # no others were decoded
+            return True
         if (unit := unit_of(utterance)) != last:
             number, last = number + 1, unit
         return number % count == index

@@ -10,8 +10,8 @@ from lmspn.text.words import fold
 from rescoring.data.utterance import Place, Utterance
 
 AUDIO_SUFFIXES = (
-    "3gp|aac|ac3|aif|aifc|aiff|amr|ape|au|avi|caf|flac|m4a|m4b|mka|mkv|mov|mp2|mp3|mp4|mpeg|mpg"
-    "|oga|ogg|opus|sph|spx|w64|wav|wave|webm|wma|wmv|wv"
+    "3gp|aac|ac3|aif|aifc|aiff|amr|ape|au|avi|caf|flac|flv|m4a|m4b|m4v|mka|mkv|mov|mp2|mp3|mp4|mpeg"
+    "|mpg|oga|ogg|ogv|opus|sph|spx|w64|wav|wave|webm|wma|wmv|wv"
 )
 SAME_TIME = 0.05  # seconds
 

@@ -1,9 +1,11 @@
 """What a recogniser offers for one utterance. Scores are natural logs; higher is better."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from functools import cached_property
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -76,6 +78,11 @@ class Source:
         return {"lm_scale": self.first_pass_scale, "word_penalty": self.word_penalty or 0.0}
 
 
+class Speaker(NamedTuple):
+    name: str
+    since: float = 0.0  # seconds into the recording
+
+
 @dataclass(frozen=True)
 class Place:
     """Where an utterance or a reference lies, as far as its file tells."""
@@ -85,6 +92,12 @@ class Place:
     start: float | None = None  # seconds into the recording, as are all times
     end: float | None = None
     audio: str | None = None  # the sound file, as the input names it
+    speakers: tuple[Speaker, ...] = ()  # in the order of their turns
+
+    def speaker_at(self, time: float) -> str:
+        """Empty if it is not known."""
+        turn = bisect_right(self.speakers, time, key=attrgetter("since"))
+        return self.speakers[max(turn - 1, 0)].name if self.speakers else ""
 
 
 class TimedWord(NamedTuple):
@@ -119,7 +132,7 @@ class NBest:
     columns: Mapping[str, Floats] = field(default_factory=dict)
     place: Place = field(default=Place(), kw_only=True)
     timed: Sequence[TimedWord] = field(default=(), kw_only=True)  # the first hypothesis's words
-    markup: object = field(default=None, kw_only=True)  # what a writer needs to keep a cue's looks
+    markup: object = field(default=None, kw_only=True)  # what a writer needs to keep its looks
     original: Original | None = field(default=None, kw_only=True)
     pooled: Pooled = field(default=Pooled(), kw_only=True)
 

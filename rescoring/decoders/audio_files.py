@@ -1,23 +1,44 @@
 """Finds the recordings among some paths, and gives each an id."""
 
 import logging
-from collections import Counter
-from collections.abc import Iterable, Mapping
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import count
 from pathlib import Path
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, files_in, is_content
 from rescoring.data.recordings import AUDIO_SUFFIXES, clean_id
 
+_HEAD_BYTES = 4096
+# Packed files, arrays, Kaldi's archives and UTF-16, which are inputs of other kinds.
+_OURS = re.compile(
+    rb"\x1f\x8b|BZh|\xfd7zXZ|PK\x03|\x93NUMPY|(\S+ )?(\xd6\xfd\xb2\x7e|\0B)|\xff\xfe|\xfe\xff"
+)
+
 log = logging.getLogger(__name__)
 
 
 def _is_audio(path: Path) -> bool:
-    return path.suffix[1:].lower() in AUDIO_SUFFIXES.split("|")
+    """With such a suffix it is meant to be. Of other binary files, FFmpeg is the judge."""
+    if path.suffix[1:].lower() in AUDIO_SUFFIXES.split("|"):
+        return True
+    if not path.is_file() or not os.access(path, os.R_OK):
+        return False
+    with path.open("rb") as file:
+        if b"\0" not in (head := file.read(_HEAD_BYTES)) or _OURS.match(head):
+            return False
+    try:
+        from rescoring.decoders.tracks import has_sound
+    except ImportError:
+        return False
+    return has_sound(path)
 
 
 def holds_audio(path: PathLike) -> bool:
-    """By suffixes. A folder is judged by its own files, or if it has none by those beneath."""
+    """A folder is judged by its own files, or if it has none by those beneath."""
     if path == "-" or not Path(path).is_dir():
         return _is_audio(Path(path))
     files = [file for file in Path(path).iterdir() if is_content(file) and not file.is_dir()]
@@ -30,9 +51,9 @@ def _audio_in(path: PathLike) -> list[Path]:
     files = list(map(Path, files_in([path])))
     others = {file for file in files if not _is_audio(file)}
     if len(others) == len(files):
-        raise LmspnError(f"{path}: no file has an audio suffix. Name the files themselves.")
+        raise LmspnError(f"{path}: no file is audio. Check the path.")
     if others:
-        log.info("%s: skipping %d files with no audio suffix (%s)", path, len(others), min(others))
+        log.info("%s: skipping %d files that are not audio (%s)", path, len(others), min(others))
     return [file for file in files if file not in others]
 
 
@@ -62,11 +83,14 @@ def recordings(paths: Iterable[PathLike]) -> dict[str, Path]:
     return found
 
 
-def segment_ids(id: str, count: int, files: Mapping[str, Path]) -> list[str]:
-    """The suffix tells the first segment of talk.wav from talk-1.wav."""
-    if count == 1:
+def segment_ids(id: str, channels: Sequence[str | None], files: Mapping[str, Path]) -> list[str]:
+    """From each segment's channel. The suffix tells the first of talk.wav from talk-1.wav."""
+    if len(channels) == 1:
         return [id]
-    endings = [f"-{number}" for number in range(1, count + 1)]
+    numbers = defaultdict[str | None, Iterator[int]](lambda: count(1))
+    endings = [
+        f"{f'-{channel}' if channel else ''}-{next(numbers[channel])}" for channel in channels
+    ]
     base = id
     while any(base + ending in files for ending in endings):
         base += files[id].suffix or "_"

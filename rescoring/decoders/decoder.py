@@ -9,7 +9,7 @@ from dataclasses import dataclass, field, replace
 from itertools import groupby, starmap
 from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple, NoReturn
+from typing import TYPE_CHECKING, NamedTuple, NoReturn
 
 from tqdm import tqdm
 
@@ -23,6 +23,9 @@ from rescoring.decoders.audio_files import as_text, recordings, segment_ids
 from rescoring.decoders.ctc.decoding import Labelled, heard_in_arrays, heard_in_audio, lattices_of
 from rescoring.decoders.ctc.lexicon import Lexicons, everyday_lexicons
 from rescoring.decoders.prompter import Prompter
+
+if TYPE_CHECKING:  # it needs the `audio` extra
+    from rescoring.decoders.tracks import Sound
 
 MODEL = "openai/whisper-small"
 
@@ -46,6 +49,7 @@ class Decoder:
     nbest: int = 10
     tokens: PathLike | None = field(default=None, kw_only=True)  # the labels of posteriors
     lm: LanguageModel | None = field(default=None, kw_only=True)  # whose words guide a CTC search
+    share: slice = field(default_factory=lambda: slice(None), kw_only=True)  # of the audio files
 
     def prompter(self, recording: str) -> Prompter | None:
         return None
@@ -57,18 +61,18 @@ class Decoder:
         """`shift` is the seconds in a frame. Without it, the words have no times."""
         return self._lattices(heard_in_arrays(paths, self.tokens, self.language, shift))
 
-    def decode(self, paths: Iterable[PathLike], skips_bad: bool = False) -> Iterator[Decoded]:
-        """Each segment of each file. All the files are read through before any is decoded."""
+    def decode(self, paths: Iterable[PathLike]) -> Iterator[Decoded]:
+        """Each segment of each file. All are read through first, and a bad one is skipped."""
         files = recordings(paths)
         try:
-            seconds = _lengths(files, skips_bad)
-            files = {name: files[name] for name in seconds}
-            with _progress(sum(seconds.values())) as progress:
+            if not (sounds := _sounds(dict(list(files.items())[self.share]), len(files) == 1)):
+                return
+            with _progress(sum(sound.seconds for sound in sounds.values())) as progress:
                 if _is_ctc(name := str(self.model)):
-                    heard = heard_in_audio(files, name, self.device, self.language, progress.update)
-                    yield from self._lattices(heard)
+                    options = name, self.device, self.language, progress.update
+                    yield from self._lattices(heard_in_audio(sounds, files, *options))
                 else:
-                    yield from self._lists(files, progress.update)
+                    yield from self._lists(sounds, files, progress.update)
         except ImportError as error:
             raise LmspnError(f"{error}. Install lmspn with its `audio` extra.") from None
 
@@ -77,23 +81,28 @@ class Decoder:
         return starmap(Decoded, lattices_of(heard, lexicons, self.language, self.glossary_words))
 
     def _lists(
-        self, files: Mapping[str, Path], on_progress: Callable[[float], object]
+        self,
+        sounds: Mapping[str, "Sound"],
+        files: Mapping[str, Path],
+        on_progress: Callable[[float], object],
     ) -> Iterator[Decoded]:
         from rescoring.decoders.whisper.transcriber import Whisper
 
-        names, languages = list(files), Counter[str]()
+        names, languages = list(sounds), Counter[str]()
         prompters = list(map(self.prompter, names))
         whisper = Whisper(str(self.model), self.nbest, self.language, self.device)
-        found = whisper.transcribe_all([files[name] for name in names], prompters)
+        found = whisper.transcribe_all(sounds.values(), prompters)
         for number, group in groupby(found, itemgetter(0)):
             name, parts = names[number], []
             for _, part in group:
                 on_progress(duration := len(part.segment.samples) / whisper.rate)
-                parts.append((part.segment.start, duration, *part[1:]))
-            ids, audio = segment_ids(name, len(parts), files), as_text(files[name])
-            for id, (start, duration, language, beams, first) in zip(ids, parts, strict=True):
+                start, channel = part.segment.start, part.segment.channel
+                place = Place(name, channel, start, start + duration, as_text(files[name]))
+                parts.append((place, part.language, part.beams, part.unprompted))
+            parts.sort(key=lambda part: part[0].start or 0.0)
+            ids = segment_ids(name, [part[0].channel for part in parts], files)
+            for id, (place, language, beams, first) in zip(ids, parts, strict=True):
                 rows = [(beam.text.split(), round(beam.score, 4), 0.0) for beam in beams]
-                place = Place(name, None, start, start + duration, audio)
                 nbest = replace(NBest.of(id, _SOURCE, rows), place=place, timed=beams[0].timed)
                 if first != beams[0].text:
                     original = Original(as_labels(first.split()), "glossary")
@@ -115,20 +124,20 @@ def _is_ctc(model: str) -> bool:
     return False
 
 
-def _lengths(files: Mapping[str, Path], skips_bad: bool) -> dict[str, float]:
-    from rescoring.decoders.sound import seconds_of
+def _sounds(files: Mapping[str, Path], is_alone: bool) -> dict[str, "Sound"]:
+    from rescoring.decoders.tracks import sound_of
 
-    seconds = {}
+    sounds = {}
     for name, path in files.items():
         try:
-            seconds[name] = seconds_of(path)
+            sounds[name] = sound_of(path)
         except LmspnError as error:
-            if not skips_bad or len(files) == 1:
+            if is_alone:
                 raise
             skip(error)
-    if not seconds:
+    if files and not sounds:
         raise LmspnError("no file can be decoded.")
-    return seconds
+    return sounds
 
 
 def _progress(seconds: float) -> "tqdm[NoReturn]":

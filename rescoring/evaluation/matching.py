@@ -17,7 +17,7 @@ from rescoring.data.recordings import (
 )
 from rescoring.data.utterance import Place, Utterance
 
-_WITHOUT_IDS = ("stm", "ctm", "srt", "vtt")  # their readers make ids up
+_WITHOUT_IDS = ("stm", "ctm", "srt", "vtt", "prose")  # their readers make ids up
 
 log = logging.getLogger(__name__)
 

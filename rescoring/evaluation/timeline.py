@@ -10,6 +10,7 @@ from typing import NamedTuple, cast
 from rescoring.data.recordings import differ_only_in_numbers, numbers_in
 from rescoring.data.timing import carry
 from rescoring.data.utterance import NBest, Place, TimedWord, Utterance
+from rescoring.formats.ctm import Channel
 from rescoring.formats.stm import is_ignored
 
 _PAUSE = 0.3  # seconds; after one, another channel may take its turn
@@ -54,10 +55,15 @@ class Timeline:
         """A CTM's words for each segment, by their middles, and in sclite's notation."""
         shares: list[list[str]] = [[] for _ in self.segments]
         for ctm in cast("Sequence[NBest]", ctms):
-            for rows in _choices(cast("Sequence[TimedWord]", ctm.markup or ctm.timed)):
+            for rows in _choices(_with_alternatives(ctm)):
                 time = max((_middle(row) for row in rows if not math.isnan(row.begin)), default=0)
                 shares[self._at(time)] += [row.word for row in rows]
         return shares
+
+
+def _with_alternatives(ctm: NBest) -> Sequence[TimedWord]:
+    rows = [row.word for row in ctm.markup.rows] if isinstance(ctm.markup, Channel) else []
+    return rows if any(math.isnan(row.begin) for row in rows) else ctm.timed
 
 
 def turns(utterances: Sequence[Utterance], timeline: Timeline | None = None) -> list[Turn]:

@@ -1,15 +1,21 @@
 """The words that a result comes to, with their times and confidences."""
 
+from collections.abc import Iterator
+from itertools import groupby
+
 from rescoring.data.results import Rescored, RescoredLattice, RescoredList
 from rescoring.data.timing import carry
-from rescoring.data.utterance import JOINER, NBest, TimedWord, Utterance, joined
+from rescoring.data.utterance import JOINER, NBest, Place, TimedWord, Utterance, joined
+from rescoring.data.written import WrittenForms
 from rescoring.search.mbr import chosen_path, timed_words
 
 _RESPELT_AGREEMENT = 0.5  # no recogniser wrote the word
 
 
 def chosen_words(result: Rescored, mbr: bool) -> list[str]:
-    if not mbr:
+    if not mbr or (
+        isinstance(result, RescoredList) and result.input.markup and len(result.totals) == 1
+    ):
         return result.best()
     if isinstance(result, RescoredLattice) and result.input.votes:
         return result.input.words_on(chosen_path(result, mbr))
@@ -40,6 +46,19 @@ def chosen_timed(result: Rescored, mbr: bool = False) -> list[TimedWord]:
     whole = TimedWord("", place.start or 0.0, place.end or place.start or 0.0)
     carried = carry(known or [whole], [word.word for word in words])
     return [_or_else(timed, word.confidence) for word, timed in zip(words, carried, strict=True)]
+
+
+def chosen_turns(result: Rescored, mbr: bool) -> Iterator[tuple[str, list[TimedWord]]]:
+    """Each speaker's words, in the written form that the input may have beside the spoken one."""
+    words, utterance = chosen_timed(result, mbr), result.input
+    if words and isinstance(utterance.markup, WrittenForms):
+        words = carry(words, utterance.markup.of([word.word for word in words]))
+    turns = groupby(words, lambda word: speaker_of(word, utterance.place))
+    return ((speaker, list(said)) for speaker, said in turns)
+
+
+def speaker_of(word: TimedWord, place: Place) -> str:
+    return place.speaker_at((word.begin + word.end) / 2)
 
 
 def _with_confidences(result: Rescored, mbr: bool) -> list[TimedWord]:

@@ -21,6 +21,7 @@ TOTALS = Source(FirstPass.TOTAL)
 TRANSCRIPT = Source(FirstPass.TOTAL, is_transcript=True)
 
 _NOWHERE = Place()
+_SLOWEST_WORD = 50  # seconds
 _RESPELT_SCORE = re.compile(r"-\d+,(\d{1,2}|\d{4,})|\u2212\d[\d.,]*")
 
 
@@ -62,6 +63,11 @@ def transcript(
     """A list of one, with a score of 0."""
     timed = [word for word in timed if not is_silent(word.word)]
     return replace(NBest.of(id, TRANSCRIPT, [(words, 0.0, 0.0)]), place=place, timed=timed)
+
+
+def are_milliseconds(length: float, words: int) -> bool:
+    """Whether a stretch of speech would last far too long, if its length were in seconds."""
+    return length > _SLOWEST_WORD * max(words, 1)
 
 
 def split_rows(lines: Lines) -> Iterator[tuple[int, list[str]]]:
@@ -137,6 +143,11 @@ def skip_missing_jobs(folder: Path, name: str, found: set[int], planned: Iterabl
         )
 
 
+def suffix_of(path: PathLike) -> str:
+    """In lower case, without its dot, and before any of compression."""
+    return Path(re.sub(r"\.(gz|bz2|xz)$", "", str(path).lower())).suffix[1:]
+
+
 def id_from_name(path: PathLike) -> str:
-    pattern = r"(\.(slf|lat|htk|nbest|score|txt|jsonl?|gz|bz2|xz))+$"
+    pattern = r"(\.(slf|lat|htk|nbest|score|txt|md|srt|vtt|[ct]sv|jsonl?|gz|bz2|xz))+$"
     return "stdin" if path == "-" else clean_id(re.sub(pattern, "", Path(path).name, flags=re.I))

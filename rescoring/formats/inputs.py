@@ -18,6 +18,7 @@ from rescoring.formats import (
     htk_labels,
     nemo,
     plain,
+    prose,
     srilm,
     stm,
     subtitles,
@@ -50,12 +51,15 @@ _TABLE = (
     stm.FORMAT,
     transcripts.TRN,
     kaldi.SCP,
-    tables.FORMAT,
+    tables.WITH_HEADER,
+    prose.PLAINLY,
+    tables.BARE,
     transcripts.TEXT,
+    prose.PERHAPS,
     plain.TWO_SCORES,
     plain.TOTAL,
 )
-FORMATS = tuple(sorted(["audio", *(format.name for format in _TABLE)]))
+FORMATS = tuple(sorted({"audio", *(format.name for format in _TABLE)}))
 
 Hypotheses = str | Iterable[tuple[str, float]]
 Utterances = PathLike | Mapping[str, Hypotheses] | Iterable[Utterance]
@@ -112,7 +116,7 @@ def read(
         if not utterance.source.is_live:
             raise LmspnError(problem)
         skip(problem)
-    if not seen:
+    if not seen and not (sounds and decoder and decoder.share.step):  # a shard may have no file
         empty = f"{', '.join(map(str, inputs))}: the input is empty."
         raise NothingReadError(
             f"no utterances could be read: {reading.notes.last_skipped or empty}"

@@ -7,38 +7,55 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
 from itertools import count
-from operator import attrgetter
+from operator import itemgetter
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 from lmspn import overwriting
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, write_atomically
 from rescoring.data.notes import Notes
-from rescoring.data.recordings import recording_of
+from rescoring.data.recordings import AUDIO_SUFFIXES, recording_of
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import FirstPass, Lattice, NBest, Utterance
 from rescoring.decoders.audio_files import holds_audio, recordings
 from rescoring.formats.chosen import chosen_words, has_times, has_word_times
+from rescoring.formats.fields import suffix_of
 from rescoring.formats.symbols import SymbolTable
-from rescoring.formats.writers import LATTICE_NBEST, WRITERS, Options, Part, Writer, cue_of
+from rescoring.formats.verbatim import Layout, Verbatim
+from rescoring.formats.writers import LATTICE_NBEST, WRITERS, Options, Writer, is_cue
 
 __all__ = ["FORMATS", "LATTICE_NBEST", "Output", "chosen_words", "writing"]
 
 FORMATS = tuple(WRITERS)
 
 _UNSAFE_IN_NAMES = re.compile(r'^\.|[/\\:*?"<>|\0-\x1f]')
+# Other programs would expect their own format under these. A suffix of the user's own is free.
+_UNWRITABLE = re.compile(
+    "ass|cha|[ct]sv|dfxp|docx?|eaf|epub|html?|itt|json3?|lrc|md|mlf|np[yz]|od[st]|parquet|pdf|pkl|pptx|pt"
+    f"|rtf|rttm|sbv|scc|smi|ssa|stl|sub|tar|tex|textgrid|trs|ttml|xlsx?|xml|ya?ml|zip|{AUDIO_SUFFIXES}"
+)
+
+
+def _verbatim(utterance: Utterance) -> Verbatim | None:
+    return utterance.markup if isinstance(utterance.markup, Verbatim) else None
 
 
 class _Document:
-    """One file's content. Parts wait for the last result, as they are sorted."""
+    """One file's content. Parts and excerpts wait for the last result, as they are sorted."""
 
-    def __init__(self) -> None:
+    def __init__(self, format: str, options: Options) -> None:
+        self._format, self._writer, self._options = format, WRITERS[format], options
         self._ready: list[bytes] = []
         self._header, self._numbers = "", count(1)
-        self._parts: list[Part] = []
+        self._parts: list[Any] = []
+        self._excerpts = defaultdict[Layout, list[tuple[int, str]]](list)
 
-    def add(self, writer: Writer, result: Rescored, options: Options) -> None:
+    def add(self, result: Rescored) -> None:
+        writer, options = self._writer, self._options
+        if (verbatim := _verbatim(result.input)) and verbatim.layout.format == self._format:
+            self._excerpts[verbatim.layout] += verbatim.rewritten(chosen_words(result, options.mbr))
+            return
         if (header := writer.header(result)) != self._header:
             self._header = header
             self._ready.append(header.encode())
@@ -52,9 +69,18 @@ class _Document:
         file.write(b"".join(self._ready))
         self._ready.clear()
         if with_parts:
-            for _, text, is_numbered in sorted(self._parts, key=attrgetter("key")):
-                file.write((f"{next(self._numbers)}\n{text}" if is_numbered else text).encode())
+            parts = sorted(self._parts, key=itemgetter(0))
+            file.write("".join(self._writer.spell(parts, self._numbers)).encode())
             self._parts.clear()
+
+    def finish(self, file: IO[bytes], is_stream: bool = False) -> None:
+        self.write(file, with_parts=True)
+        text = ""
+        for number, (layout, excerpts) in enumerate(self._excerpts.items()):
+            mark = "\ufeff" * (layout.has_mark and not is_stream)
+            opening = "\n" * (not text.endswith("\n")) if number else mark + layout.header
+            text = opening + "".join(text for _, text in sorted(excerpts))
+            file.write(text.replace("\n", layout.line_end).encode())
 
 
 class Output:
@@ -71,13 +97,18 @@ class Output:
         self._path, self._options, self._stack = os.fspath(path), options, stack
         self._notes = Notes()
         self._file: IO[bytes] | None = None
-        self._documents = defaultdict[str, _Document](_Document)  # by the name of their file
+        self._documents: dict[str, _Document] = {}  # by the name of their file
+        self._table: Layout | None = None  # the first that is written back
         self._recordings: dict[str, str] = {}  # by that name in one case
+        self._suffix = "" if _names_a_folder(self._path) else suffix_of(self._path)
+        self._is_chosen = bool(format)
         wants_lists = options.nbest and not options.mbr
-        self.format = format or _by_suffix(self._path) or ("nbest" if wants_lists else None)
+        by_suffix = self._suffix in WRITERS and WRITERS[self._suffix].has_suffix
+        self.format = format or (self._suffix if by_suffix else "nbest" if wants_lists else None)
         self.format = self.format or ("text" if audio else None)
         if self.format:
             self._check_format()
+            self._check_suffix()
         if self._writer.is_of_one_recording:  # refused now, not after the long work of decoding
             for recording in recordings(audio):
                 self._name_for(recording)
@@ -102,20 +133,29 @@ class Output:
         if self._options.mbr and not self._writer.is_transcript:
             names = ", ".join(name for name, writer in WRITERS.items() if writer.is_transcript)
             raise LmspnError(f"--mbr gives one transcript: use --output-format {names}.")
-        if self._is_folder and not self._writer.is_of_one_recording:
+        if self._is_folder and not (self._writer.is_of_one_recording or self.format == "prose"):
             raise LmspnError(
                 f"{self._path} is a folder. Give the output a file name, or give "
-                "--output-format srt or vtt."
+                "--output-format srt, vtt or prose."
+            )
+
+    def _check_suffix(self) -> None:
+        """Of a format that the user did not name."""
+        if not self._is_chosen and _UNWRITABLE.fullmatch(self._suffix):
+            known = (f".{name}" for name, writer in WRITERS.items() if writer.has_suffix)
+            raise LmspnError(
+                f"{self._path}: .{self._suffix} cannot be written from this input. End the name in "
+                f"{', '.join(known)} or .txt, or give --output-format."
             )
 
     def _name_for(self, recording: str) -> str:
         """The name of the file that will hold a recording. Refuses it if there can be none."""
-        if not self._writer.is_of_one_recording:
+        if not (self._writer.is_of_one_recording or self._is_folder):
             return self._path
         name = self._path
         if self._is_folder:
             stem = _UNSAFE_IN_NAMES.sub(lambda match: f"%{ord(match[0]):02X}", recording)
-            name = os.path.join(name, f"{stem}.{self.format}")
+            name = os.path.join(name, f"{stem}.{self.format if self._writer.has_suffix else 'txt'}")
         if (other := self._recordings.setdefault(name.casefold(), recording)) == recording:
             return name
         if self._is_folder:
@@ -135,6 +175,8 @@ class Output:
         if not self.format:
             self.format = self._default(utterance)
             self._check_format()
+        if self.format == "table":
+            self._check_row(utterance)
         if self._writer.parts and not has_word_times(utterance) and _has_words(utterance):
             if not has_times(utterance):
                 remedy = "audio or an input with times"
@@ -144,7 +186,8 @@ class Output:
                     f"{utterance.id}: the input has no word times, which {self.format} needs. "
                     f"Give {remedy}, or use --output-format text."
                 )
-            if not (cue_of(utterance) and self._writer.is_of_one_recording):
+            is_whole = is_cue(utterance.markup) and self._writer.is_of_one_recording
+            if not (is_whole or self.format == "stm"):
                 self._notes.say("the input has no word times, so words share their segment's")
         if self._writer.parts and isinstance(utterance, Lattice) and utterance.alignments:
             self._notes.warn(
@@ -155,15 +198,35 @@ class Output:
         return self._name_for(recording_of(utterance))
 
     def _default(self, utterance: Utterance) -> str:
-        if (cue := cue_of(utterance)) and (self._path == "-" or _names_a_folder(self._path)):
-            return cue.kind.name
+        """A transcript comes back as it came, unless the output's name asks for plain text."""
+        layout = verbatim.layout if (verbatim := _verbatim(utterance)) else None
+        if layout and self._suffix in layout.suffixes:
+            return layout.format
+        self._check_suffix()
+        is_nameless = self._is_a_stream or _names_a_folder(self._path)
+        if layout and (is_nameless or layout.format == "prose"):
+            return layout.format
         is_list = isinstance(utterance, NBest) and not utterance.source.is_transcript
         return "nbest" if is_list and not self._options.mbr else "text"
 
+    def _check_row(self, utterance: Utterance) -> None:
+        layout = verbatim.layout if (verbatim := _verbatim(utterance)) else None
+        first = self._table = self._table or layout
+        if not (layout and first and layout.format == "table" and layout.header == first.header):
+            raise LmspnError(
+                f"{utterance.id}: a table can be written only from tables with one header. Give "
+                "--output-format text or jsonl."
+            )
+
+    def _document(self, name: str) -> _Document:
+        if name not in self._documents:
+            self._documents[name] = _Document(self.format or "text", self._options)
+        return self._documents[name]
+
     def write(self, result: Rescored) -> None:
         name = self._check(result.input)
-        document = self._documents[name]
-        document.add(self._writer, result, self._options)
+        document = self._document(name)
+        document.add(result)
         if name == self._path:
             is_awaited = result.input.source.is_live and self._is_a_stream
             document.write(self._opened(), with_parts=is_awaited)
@@ -176,18 +239,13 @@ class Output:
 
     def finish(self) -> None:
         if not self._is_folder:
-            self._documents[self._path].write(self._opened(), with_parts=True)
+            self._document(self._path).finish(self._opened(), self._is_a_stream)
             return
         for name in self._documents:
             overwriting.check_output(name)
         for name, document in self._documents.items():
             with write_atomically(name) as file:
-                document.write(file, with_parts=True)
-
-
-def _by_suffix(path: str) -> str | None:
-    suffixes = [s[1:] for s in Path(path.lower()).suffixes if s not in (".gz", ".bz2", ".xz")]
-    return next((s for s in suffixes[-1:] if s in WRITERS and WRITERS[s].has_suffix), None)
+                document.finish(file)
 
 
 def _names_a_folder(path: str) -> bool:

@@ -11,19 +11,21 @@ from pathlib import Path
 from lmspn.errors import LmspnError
 from lmspn.files import (
     PathLike,
-    decode_lines,
+    as_text,
     files_in,
     is_content,
     is_packed,
     is_pipe,
     natural_order,
+    numbered_lines,
     open_binary,
 )
 from rescoring.data.notes import Notes
 from rescoring.data.utterance import Source, Utterance
 from rescoring.formats import unread
-from rescoring.formats.fields import Lines
+from rescoring.formats.fields import Lines, suffix_of
 from rescoring.formats.symbols import SymbolTable
+from rescoring.formats.verbatim import Layout
 
 HEAD_LINES = 1000
 
@@ -63,6 +65,10 @@ class File:
         return self.stream.peek(4096)
 
     @cached_property
+    def _decoded(self) -> io.TextIOWrapper:
+        return as_text(self.stream, self.path)
+
+    @cached_property
     def _text(self) -> tuple[list[tuple[int, str]], Lines]:
         """The first lines, however many blank ones and comments precede them, and the rest."""
         # A pipe's further lines may wait for our answer. JSON needs none, and may skip some.
@@ -74,7 +80,7 @@ class File:
                 raise error
             self.reject(error)
 
-        rest = decode_lines(self.stream, self.path, keep_ends=True, on_bad_line=on_bad_line)
+        rest = numbered_lines(self._decoded, self.path, on_bad_line)
         for number, line in rest:
             head.append((number, line))
             if not self.is_comment(line):
@@ -88,6 +94,27 @@ class File:
     def lines(self) -> Lines:
         """All of them, with their line ends; to be read once."""
         return chain(*self._text)
+
+    @cached_property
+    def whole(self) -> str:
+        """In place of `lines`."""
+        return "".join(line for _, line in self.lines)
+
+    def layout(self, header: str = "", suffix: str = "") -> Layout:
+        """To be asked once all is read."""
+        ends, encoding = self._decoded.newlines or (), self._decoded.encoding
+        suffixes = frozenset({suffix_of(self.path), suffix} - {""})
+        line_end = "\r\n" if "\r\n" in ends else "\n"
+        return Layout(self.format, suffixes, header, line_end, has_mark=encoding != "utf-8")
+
+    def place_of(self, offset: int) -> str:
+        """Its name and line, for a place in `whole`."""
+        return ":".join([str(self.path), str(self.whole.count("\n", 0, offset) + 1)])
+
+    @property
+    def data_spans(self) -> Iterator[tuple[int, int]]:
+        """Where in `whole` the lines lie that are neither blank nor comments."""
+        return (m.span() for m in re.finditer(".+", self.whole) if not self.is_comment(m[0]))
 
     @cached_property
     def head(self) -> list[str]:
@@ -113,7 +140,10 @@ class File:
 
     def is_comment(self, line: str) -> bool:
         """Among transcripts, where no score can show that `#a` is an id, a comment has a space."""
-        is_text = self.reading.expects_text or "text" in (self.reading.format, self.format)
+        is_text = self.reading.expects_text or {"text", "prose"} & {
+            self.reading.format,
+            self.format,
+        }
         return bool((_SPACED_COMMENT if is_text else _COMMENT).match(line))
 
     def has_suffix(self, suffix: str) -> bool:

@@ -5,12 +5,8 @@ import io
 from collections import Counter
 from pathlib import Path
 
-import chardet
-
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, open_binary
-
-MAX_BYTES = 1 << 28
+from lmspn.files import PathLike, read_bytes, read_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 _SAMPLE = 50  # lines, that show the delimiter
@@ -18,28 +14,10 @@ _SAMPLE = 50  # lines, that show the delimiter
 Sheet = list[list[str]]  # rows of cells; a blank row keeps its place
 
 
-def content_of(path: PathLike) -> bytes:
-    with open_binary(path) as stream:
-        if len(content := stream.read(MAX_BYTES + 1)) > MAX_BYTES:
-            raise LmspnError(f"{path}: it may have at most {MAX_BYTES >> 20} MB. Shorten it.")
-    return content
-
-
-def text_of(path: PathLike) -> str:
-    content = content_of(path)
-    found = chardet.detect(
-        content, encoding_era=chardet.EncodingEra.MODERN_WEB, max_bytes=MAX_BYTES
-    )
-    try:
-        return content.decode(found["encoding"] or "utf-8").lstrip("\ufeff")
-    except UnicodeError:
-        raise LmspnError(f"{path}: this is not text. Save it as UTF-8.") from None
-
-
 def sheets_of(path: PathLike) -> list[Sheet]:
     if Path(path).suffix.lower() in WORKBOOKS:
         return _workbook(path)
-    return [table_of(text_of(path), path)]
+    return [table_of(read_text(path), path)]
 
 
 def table_of(text: str, place: PathLike) -> Sheet:
@@ -64,7 +42,7 @@ def _workbook(path: PathLike) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     try:
-        book = CalamineWorkbook.from_filelike(io.BytesIO(content_of(path)))
+        book = CalamineWorkbook.from_filelike(io.BytesIO(read_bytes(path)))
         sheets = [book.get_sheet_by_name(name).to_python() for name in book.sheet_names]
         return [[list(map(_text, row)) for row in sheet] for sheet in sheets]
     except CalamineError as error:

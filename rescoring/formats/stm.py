@@ -2,23 +2,27 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import reduce
 
 from lmspn.errors import LmspnError
-from rescoring.data.utterance import NBest, Place
+from rescoring.data.utterance import NBest, Place, Speaker
 from rescoring.formats.fields import is_log_score, transcript
 from rescoring.formats.reading import File, Format
+from rescoring.formats.verbatim import Syntax, Text, excerpts
 
 # Seconds, with either decimal mark, or hours:minutes:seconds.
 TIME = r"(?:\d+:){,2}\d+(?:[.,]\d*)?(?:[eE][-+]?\d{1,2})?|\.\d+"
+NOBODY = "unknown"  # as the speaker
 
 _ROW = re.compile(
     rf"\s*(?P<recording>\S+)\s+(?P<channel>\S+)\s+(?P<speaker>(?:\S+\s+){{1,4}}?)"
-    rf"(?P<start>-?(?:{TIME}))\s+(?P<end>{TIME})(?:\s+<[^<>]*>)?(?P<words>\s.*|)",
+    rf"(?P<start>-?(?:{TIME}))\s+(?P<end>{TIME})(?:\s+<[^<>]*>)?(?:\s+|$)(?P<words>.*)",
     re.DOTALL,
 )
 _CHANNEL = re.compile(r"[A-Z]|(?i:[ab]|(?:ch|channel)?_?\d\d?)")
 _IGNORE = re.compile("IGNORE_?TIME_?SEGMENT_?IN_?SCORING", re.IGNORECASE)
+_SYNTAX = Syntax(enclose=lambda old, new: new if old else f" {new}")
 _FORM = "`recording channel speaker start end words`"
 
 
@@ -57,24 +61,35 @@ def _fits(file: File) -> bool:
     return file.has_suffix(".stm") or (is_most and not has_header)
 
 
-def _read(file: File) -> Iterator[NBest]:
-    recordings: dict[str, dict[str, list[re.Match[str]]]] = {}
-    for number, line in file.data_lines:
-        if not (row := _ROW.fullmatch(line)):
-            raise LmspnError(f"{file.path}:{number}: this line is not STM's {_FORM}. Correct it.")
+def _rows(file: File) -> Iterator[re.Match[str]]:
+    for start, end in file.data_spans:
+        if not (row := _ROW.fullmatch(file.whole, start, end)):
+            raise LmspnError(f"{file.place_of(start)}: this line is not STM's {_FORM}. Correct it.")
         if _span(row) < 0:
             raise LmspnError(
-                f"{file.path}:{number}: the segment ends before it starts. STM has {_FORM}."
+                f"{file.place_of(start)}: the segment ends before it starts. STM has {_FORM}."
             )
-        recordings.setdefault(row["recording"], {}).setdefault(row["channel"], []).append(row)
+        if file.reading.wants_references or not is_ignored([row["words"]]):
+            yield row
+
+
+def _read(file: File) -> Iterator[NBest]:
+    rows, layout = list(_rows(file)), file.layout()
+    recordings: dict[str, dict[str, list[tuple[Place, Text]]]] = {}
+    for row, excerpt in zip(
+        rows, excerpts(file.whole, [r.span("words") for r in rows]), strict=True
+    ):
+        speaker, times = row["speaker"].strip(), map(seconds, row.group("start", "end"))
+        place = Place(row["recording"], row["channel"], next(times), next(times))
+        place = replace(place, speakers=() if speaker == NOBODY else (Speaker(speaker),))
+        channels = recordings.setdefault(row["recording"], {})
+        channels.setdefault(row["channel"], []).append((place, Text(layout, excerpt, _SYNTAX)))
     for recording, channels in recordings.items():
-        for channel, rows in channels.items():
+        for channel, segments in channels.items():
             name = f"{recording}-{channel}" if len(channels) > 1 else recording
-            for number, row in enumerate(sorted(rows, key=lambda row: seconds(row["start"])), 1):
-                place = Place(recording, channel, seconds(row["start"]), seconds(row["end"]))
-                words = row["words"].split()
-                if file.reading.wants_references or not is_ignored(words):
-                    yield transcript(f"{name}-{number}", words, place)
+            segments.sort(key=lambda segment: segment[0].start or 0.0)
+            for number, (place, text) in enumerate(segments, 1):
+                yield replace(transcript(f"{name}-{number}", text.words(), place), markup=text)
 
 
 FORMAT = Format("stm", _read, _fits)

@@ -16,21 +16,15 @@ _COUNT = re.compile(r"[1-9]\d*")
 _ID_LIKE = re.compile(r"\d|_|\w[./\\:]\w")
 
 
-class UnsureIdsError(LmspnError):
-    """Lines of words, whose first may or may not be an id."""
-
-
-def _count_ids(names: Iterable[str]) -> int:
+def count_ids(names: Iterable[str]) -> int:
     """How many distinct ones are unlike a sentence's word."""
     return len(set(filter(_ID_LIKE.search, names)))
 
 
-def _are_scored(rows: Sequence[list[str]]) -> bool:
+def are_scored(rows: Sequence[list[str]]) -> bool:
     """But for a title, perhaps."""
     scores = sum(len(row) > 1 and is_log_score(row[1]) for row in rows)
-    return 2 * scores > len(rows) or (
-        len(rows) == 2 and scores == 1 and not _count_ids(rows[0][:1])
-    )
+    return 2 * scores > len(rows) or (len(rows) == 2 and scores == 1 and not count_ids(rows[0][:1]))
 
 
 def _is_text(file: File) -> bool:
@@ -40,19 +34,23 @@ def _is_text(file: File) -> bool:
         # `u1 -5 degrees` is the weather, unless there are several such in a system's output.
         is_whole = is_single and all(_WHOLE_NUMBER.match(" ".join(row[1:])) for row in rows)
         is_weather = is_whole and (len(rows) == 1 or file.reading.wants_references)
-        return is_weather or not _are_scored(rows)
+        return is_weather or not are_scored(rows)
+    return not has_scores(file) and 2 * count_ids(row[0] for row in rows) > len(rows)
+
+
+def has_scores(file: File) -> bool:
+    rows = [[field.strip('"') for field in row] for row in file.rows]
     numbers = [row[1] for row in rows if len(row) > 1 and is_number(row[1])]
-    if _are_scored(rows) or 2 * len(numbers) >= len(rows):
-        if numbers and is_single and all(map(_COUNT.fullmatch, numbers)):
-            raise UnsureIdsError(
-                f"{file.path}: the second column could be a score or a word. Give --format text "
-                "(id words) or --format plain-total (id total words)."
-            )
+    if not are_scored(rows) and 2 * len(numbers) < len(rows):
         return False
-    if 2 * _count_ids(row[0] for row in rows) <= len(rows):
-        raise UnsureIdsError(
-            f"{file.path}: these lines have no scores, and may have no ids. If each is `id words`, "
-            "give --format text."
+    if (
+        numbers
+        and len({row[0] for row in rows}) == len(rows)
+        and all(map(_COUNT.fullmatch, numbers))
+    ):
+        raise LmspnError(
+            f"{file.path}: the second column could be a score or a word. Give --format text "
+            "(id words), --format plain-total (id total words) or --format prose."
         )
     return True
 
@@ -69,9 +67,9 @@ def _is_trn(file: File) -> bool:
     if file.has_suffix(".trn") or not last:
         return bool(last)
     first = [row[0] for row in file.rows]
-    if 2 * len(set(last)) <= len(first) or (_are_scored(file.rows) and not _count_ids(last)):
+    if 2 * len(set(last)) <= len(first) or (are_scored(file.rows) and not count_ids(last)):
         return False
-    return (_count_ids(last), len(set(last))) >= (_count_ids(first), len(set(first)))
+    return (count_ids(last), len(set(last))) >= (count_ids(first), len(set(first)))
 
 
 def _read_trn(file: File) -> Iterator[NBest]:

@@ -24,6 +24,10 @@ _TEXT = {
     ),
     r'\A(\w+([,;]\w+)+\n)?[^\s,;{[]+([,;])"?-\d[\d.,]*"?\3': "CSV. Save it with tabs instead",
     r"\A\s*(```|//)": "a Markdown fence or a // comment, on the first line. Remove it",
+    r"\A\s*(\[Script Info\]|<\?xml|<tt\b|File type = .ooTextFile)": (
+        "subtitles or an annotation of a kind that is not read. Export it as SRT or WebVTT"
+    ),
+    r"(?i)\A\s*(<!doctype|<html|\{\\rtf|%PDF-)": "a document. Save it as plain text",
     r"^\\data\\\s+ngram ": "an ARPA model. Give it with --kn5",
 }
 

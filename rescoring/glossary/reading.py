@@ -4,8 +4,8 @@ import logging
 import re
 from pathlib import Path
 
-from lmspn.files import PathLike
-from rescoring.formats.sheets import WORKBOOKS, sheets_of, table_of, text_of
+from lmspn.files import PathLike, read_text
+from rescoring.formats.sheets import WORKBOOKS, sheets_of, table_of
 from rescoring.glossary.lines import Row, is_rule, rows_of_lines
 from rescoring.glossary.tables import has_header, rows_of_table
 from rescoring.glossary.terms import is_prose, terms_of
@@ -24,7 +24,7 @@ def rows_of_file(path: PathLike) -> list[Row]:
         from lmspn.text.preparation.documents import prose_of
 
         return _terms(list(prose_of(path)), place)
-    text = text_of(path)
+    text = read_text(path)
     lines = text.splitlines()
     if _is_table([line for line in lines if line.strip()], bool(suffixes & {".csv", ".tsv"})):
         return list(rows_of_table(table_of(text, place), place))

@@ -18,7 +18,8 @@ from rescoring.data.recordings import (
     wholes_of,
 )
 from rescoring.data.utterance import Place, Utterance
-from rescoring.formats.writers import cue_of
+from rescoring.formats.speakers import turns_of
+from rescoring.formats.verbatim import Text
 
 Systems = Mapping[str, Sequence[Utterance]]  # by name
 Channels = dict[str, list[Utterance]]
@@ -53,7 +54,12 @@ def match(systems: Systems, one_name: str | None = None) -> list[Passage]:
     shared = [heard for heard in recordings.values() if sum(map(bool, heard)) > 1]
     if not all(any(heard[number] for heard in shared) for number in range(len(systems))):
         raise not_shared(systems)
-    return [part for name, heard in recordings.items() for part in _divided(name, heard, systems)]
+    found = [part for name, heard in recordings.items() for part in _divided(name, heard, systems)]
+    is_table = next(iter(systems.values()))[0].source.format == "table"
+    if is_table and not all(passage.segments[0] for passage in found):  # it lacks rows to write in
+        for passage in found:
+            passage.parts[:] = [part._replace(markup=None) for part in passage.parts]
+    return found
 
 
 def not_shared(systems: Systems) -> LmspnError:
@@ -102,12 +108,20 @@ def _divided(recording: str, systems: list[Channels], names: Systems) -> Iterato
         if len({segment.id for system in present for segment in system}) == 1:
             id = present[0][0].id
         is_named = any(place.recording for place in first)
-        place = Place(recording if is_named else None, channel, *_span(segments), audio)
         own, parts = present[0], []
-        if cue_of(own[0]) or (own[1:] and all(_are_cut_alike(own, x) for x in present[1:])):
+        speakers = turns_of(
+            speaker._replace(since=max(speaker.since, segment.place.start or 0.0))
+            for segment in own
+            for speaker in segment.place.speakers
+        )
+        place = Place(recording if is_named else None, channel, *_span(segments), audio, speakers)
+        is_verbatim = isinstance(own[0].markup, Text)
+        if is_verbatim or (own[1:] and all(_are_cut_alike(own, x) for x in present[1:])):
             for segment in own:
-                where = Place(recording, channel, segment.place.start, segment.place.end, audio)
-                parts.append(Part(segment.id, where, segment.first_pass(), cue_of(segment)))
+                where = replace(segment.place, channel=channel, audio=audio)
+                where = replace(where, recording=recording if own[1:] else place.recording)
+                markup = segment.markup if is_verbatim else None
+                parts.append(Part(segment.id, where, segment.first_pass(), markup))
         whole = Part(id, place, [word for segment in own for word in segment.first_pass()])
         yield Passage(id, segments, parts or [whole])
 

@@ -2,18 +2,16 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
 from lmspn.errors import LmspnError, skip
 from lmspn.files import read_lines
 from lmspn.text.words import keys_of
-from rescoring.data.recordings import clean_id, recording_of
-from rescoring.data.utterance import Place, Utterance
-from rescoring.formats.fields import transcript
+from rescoring.data.recordings import recording_of
+from rescoring.data.utterance import Utterance
 from rescoring.formats.inputs import NothingReadError, Utterances, read, utterances_of
-from rescoring.formats.transcripts import UnsureIdsError
+from rescoring.formats.prose import is_prose
 
 MAX_SYSTEMS = 20
 _OPENING = 5  # words
@@ -31,7 +29,6 @@ def read_systems(
     paths = [Path(system) if isinstance(system, str | os.PathLike) else None for system in given]
     names = _names(paths)
     systems: dict[str, list[Utterance]] = {name: [] for name in names}
-    unsure: dict[str, tuple[str, list[list[str]]]] = {}  # the file, and the words of its lines
     for name, system, path in zip(names, given, paths, strict=True):
         try:
             systems[name] += read(str(system), **reading) if path else utterances_of(system)
@@ -40,29 +37,27 @@ def read_systems(
             if len(systems) < 2:
                 raise
             skip(f"{name} has no utterances, and abstains")
-        except UnsureIdsError:
-            if not (path and path.is_file()):
-                raise
-            unsure[name] = (
-                str(system),
-                [row for _, line in read_lines(path) if (row := line.split())],
-            )
-    systems |= _settled(unsure, list(chain.from_iterable(systems.values())))
-    paths = [path for name, path in zip(names, paths, strict=True) if name in systems]
-    return systems, _one_name(paths, list(systems.values()))
+    files = {name: path for name, path in zip(names, paths, strict=True) if name in systems}
+    if not reading.get("format"):
+        systems |= _with_ids(systems, files)
+    return systems, _one_name(list(files.values()), list(systems.values()))
 
 
-def _settled(
-    unsure: Mapping[str, tuple[str, list[list[str]]]], sure: Sequence[Utterance]
+def _with_ids(
+    systems: Mapping[str, list[Utterance]], files: Mapping[str, Path | None]
 ) -> Iterator[tuple[str, list[Utterance]]]:
-    """Reads the files that may or may not have ids, by what the other inputs have."""
-    for name, (file, rows) in unsure.items():
-        others = [row[0] for other in unsure if other != name for row in unsure[other][1]]
-        if _are_ids([row[0] for row in rows], sure, others):
-            yield name, list(read(file, format="text"))
-        else:
-            id = clean_id(Path(file).stem)
-            yield name, [transcript(id, [word for row in rows for word in row], Place(id))]
+    """Reads again what seemed to be prose, if the other inputs show that it has ids."""
+    firsts = {}
+    for name, path in files.items():
+        if path and path.is_file() and systems[name][0].source.format == "prose":
+            lines = [line for _, line in read_lines(path) if line.strip()]
+            if not is_prose(lines):
+                firsts[name] = [line.split()[0] for line in lines]
+    sure = [utterance for name in systems if name not in firsts for utterance in systems[name]]
+    for name, own in firsts.items():
+        others = [first for other in firsts if other != name for first in firsts[other]]
+        if _are_ids(own, sure, others):
+            yield name, list(read(str(files[name]), format="text"))
 
 
 def _are_ids(firsts: list[str], sure: Sequence[Utterance], unsure_firsts: list[str]) -> bool:

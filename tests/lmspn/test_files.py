@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from lmspn import LmspnError
-from lmspn.files import decode_lines, files_in, read_lines, write_atomically
+from lmspn.files import files_in, numbered_lines, read_lines, write_atomically
 from tests.helpers import write
 
 
@@ -35,9 +35,26 @@ def test_folders_are_walked_in_natural_order():
         files_in(["e"])
 
 
-def test_a_stray_byte_is_placed():
-    with pytest.raises(LmspnError, match="text:3001: not UTF-8"):
-        list(read_lines(write("text", b"a b\n" * 3000 + b"caf\xe9\n")))
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("utf-16", "José Muñoz"),
+        ("utf-16-le", "The ferry leaves."),
+        ("cp1252", "José Muñoz isn\u2019t at the café today."),
+        ("cp1251", "Паром уходит в девять часов утра."),
+        ("shift_jis", "フェリーは九時に出発します。"),
+    ],
+)
+def test_any_common_encoding_is_read(encoding, text):
+    assert list(read_lines(write("text", f"{text}\r\n".encode(encoding)))) == [(1, text)]
+
+
+def test_a_stray_byte_costs_one_character_and_many_are_refused(caplog):
+    good = "Паром\n".encode()
+    assert list(read_lines(write("text", good + b"caf\xe9\n"))) == [(1, "Паром"), (2, "caf\ufffd")]
+    assert "text:2: a damaged" in caplog.text
+    with pytest.raises(LmspnError, match=r"text:3004: .* mixed encodings"):
+        list(read_lines(write("text", good * 3000 + b"caf\xe9\n" * 9)))
 
 
 def test_joined_files_lose_their_byte_order_marks():
@@ -46,6 +63,6 @@ def test_joined_files_lose_their_byte_order_marks():
 
 def test_a_stream_may_go_on_past_a_bad_line():
     errors = []
-    lines = decode_lines(io.BytesIO(b"a\n\xe9\n\0\nb\n"), "-", on_bad_line=errors.append)
-    assert list(lines) == [(1, "a"), (4, "b")]
-    assert [str(error)[:4] for error in errors] == ["-:2:", "-:3:"]
+    lines = numbered_lines(io.StringIO("a\n\0\nb\n"), "-", on_bad_line=errors.append)
+    assert list(lines) == [(1, "a\n"), (3, "b\n")]
+    assert [str(error)[:4] for error in errors] == ["-:2:"]

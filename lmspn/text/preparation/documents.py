@@ -3,7 +3,6 @@
 import csv
 import io
 import json
-import logging
 import re
 import zipfile
 from collections import Counter
@@ -12,18 +11,22 @@ from contextlib import closing
 from functools import partial
 from itertools import chain, islice, starmap
 from pathlib import Path
-from typing import IO, AnyStr
+from typing import IO, Any, AnyStr
 from xml.etree import ElementTree
 
-import chardet
-
 from lmspn.errors import LmspnError
-from lmspn.files import MAX_LINE_CHARACTERS, PathLike, natural_order, open_binary
+from lmspn.files import (
+    HEAD_BYTES,
+    MAX_LINE_CHARACTERS,
+    MAX_WHOLE_BYTES,
+    PathLike,
+    as_text,
+    encoding_of,
+    natural_order,
+    open_binary,
+)
 from lmspn.text.preparation.markup import html_lines, markdown_lines, subtitle_lines
 
-MAX_WHOLE_BYTES = 1 << 28  # of a kind that cannot be read bit by bit
-
-_HEAD_BYTES = 1 << 20
 _TEXT_FIELDS = ("text", "sentence", "transcript", "transcription", "content")
 _SLIDE = re.compile(r"ppt/(slides|notesSlides)/\w+\.xml")
 _SOME_FIELDS = "text or sentence"
@@ -35,14 +38,12 @@ _IDS = re.compile(rf"^\s* {_ID} (?!\S) | [ ] \( {_ID} \) \s*$", re.ASCII | re.VE
 
 Reader = Callable[[IO[str]], Iterable[str]]
 
-log = logging.getLogger(__name__)
-
 
 def prose_of(path: PathLike) -> Iterator[str]:
     """A blank line ends a paragraph. A file that is no document is an LmspnError."""
     name = re.sub(r"\.(gz|bz2|xz)$", "", Path(path).name.lower())
     with open_binary(path) as packed:
-        stream = io.BufferedReader(packed, _HEAD_BYTES)  # type: ignore[type-var]
+        stream = io.BufferedReader(packed, HEAD_BYTES)  # type: ignore[type-var]
         try:
             yield from _lines(stream, stream.peek(), Path(name).suffix[1:], path)
         except ImportError:
@@ -53,27 +54,22 @@ def prose_of(path: PathLike) -> Iterator[str]:
             raise LmspnError(f"{path}: {str(error).rstrip('.')}. Save it as plain text.") from None
 
 
-def _lines(stream: IO[bytes], head: bytes, suffix: str, path: PathLike) -> Iterable[str]:
+def _lines(stream: Any, head: bytes, suffix: str, path: PathLike) -> Iterable[str]:
     if head.startswith(b"%PDF-"):
         return _pdf_lines(_whole(stream))
     if head.startswith(b"PK\3\4") and (suffix == "pptx" or b"ppt/slides" in head):
         return _pptx_lines(_whole(stream))
     if head.startswith(b"PK\3\4") and (suffix == "docx" or b"word/" in head):
         return _docx_lines(_whole(stream))
-    # Unless they are dropped, a terminal's colours look like binary data.
-    sample, era = head.replace(b"\x1b[", b""), chardet.EncodingEra.MODERN_WEB
-    encoding = chardet.detect(sample, encoding_era=era, max_bytes=_HEAD_BYTES)["encoding"]
-    if encoding is None:
+    if encoding_of(head) is None:
         raise ValueError("this is no document of a kind that can be read")
-    encoding = "utf-8" if encoding == "ascii" else encoding
-    if not encoding.lower().startswith("utf"):
-        log.info("%s is not UTF-8, so it is read as %s", path, encoding)
-    start = head[:4096].decode(encoding, "replace").lstrip("\ufeff \t\r\n")
+    text = as_text(stream, path, "replace")
+    start = head[:4096].decode(text.encoding, "replace").lstrip("\ufeff \t\r\n")
     readers = chain(
         (read for suffixes, _, read in _KINDS if suffix in suffixes.split()),
         (read for _, opening, read in _KINDS if re.match(opening, start, re.IGNORECASE)),
     )
-    return next(readers, _plain_lines)(io.TextIOWrapper(stream, encoding, "replace"))
+    return next(readers, _plain_lines)(text)
 
 
 def _whole(stream: IO[AnyStr]) -> AnyStr:

@@ -2,7 +2,8 @@
 
 import html
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from lmspn.text.words import CONTROL, DESCRIPTION
 
@@ -87,17 +88,30 @@ def markdown_lines(text: str) -> Iterator[str]:
 
 
 def subtitle_lines(text: str, kind: str) -> Iterator[str]:
-    """Rolling captions repeat the lines of the cue before, which were said only once."""
     from pysubs2 import SSAFile
 
     if kind == "vtt":  # pysubs2 would take notes, names of cues and the times of words for text
         text = _VTT_TAG.sub("", "\n".join(_VTT_CUE.findall(f"{text}\n")))
-    shown: list[str] = []
-    end = 0
+    cues = []
     for cue in SSAFile.from_string(text, kind, keep_html_tags=True).get_text_events():
         said = without_unspoken(_NOT_SAID.sub("", cue.plaintext))
-        lines = [" ".join(words) for words in map(str.split, said.split("\n")) if words]
-        most = min(len(lines), len(shown)) if cue.start <= end else 0
-        repeated = next((n for n in range(most, 0, -1) if lines[:n] == shown[-n:]), 0)
+        cues.append([" ".join(words) for words in map(str.split, said.split("\n")) if words])
+    for lines, repeated in zip(cues, rolled_lines(cues), strict=True):
         yield from lines[repeated:]
-        shown, end = lines, cue.end
+
+
+def rolled_lines(cues: Sequence[Sequence[object]]) -> list[int]:
+    """How many of each cue's first lines are only still on show from the cue before.
+
+    Rolling captions do so throughout. Elsewhere, a line that comes twice was said twice.
+    """
+    counts = [
+        next(
+            n
+            for n in range(min(len(lines), len(shown)), -1, -1)
+            if not n or lines[:n] == shown[-n:]
+        )
+        for shown, lines in pairwise([[], *cues])
+    ]
+    rolls = any(0 < count < len(lines) for count, lines in zip(counts, cues, strict=True))
+    return counts if rolls and 3 * sum(map(bool, counts)) >= len(cues) else [0] * len(cues)

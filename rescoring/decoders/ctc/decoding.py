@@ -5,6 +5,7 @@ from functools import cache
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from lmspn.arrays import batched
 from lmspn.errors import naming
@@ -18,6 +19,9 @@ from rescoring.decoders.ctc.label_files import labels_beside, read_labels
 from rescoring.decoders.ctc.labels import labels_for
 from rescoring.decoders.ctc.lexicon import Lexicons
 from rescoring.decoders.ctc.search import Heard, Search
+
+if TYPE_CHECKING:  # it needs the `audio` extra
+    from rescoring.decoders.tracks import Sound
 
 _POOL_FRAMES = 200_000  # that share their weights and language: about an hour
 
@@ -37,6 +41,7 @@ def heard_in_arrays(
 
 
 def heard_in_audio(
+    sounds: Mapping[str, "Sound"],
     files: Mapping[str, Path],
     model: str,
     device: str,
@@ -47,15 +52,17 @@ def heard_in_audio(
     from rescoring.decoders.sound import segments
 
     network = CtcNetwork(model, device, language)
-    for name, path in files.items():
-        parts = []
-        for start, samples in segments(path, network.rate):
+    for name, sound in sounds.items():
+        path, parts = sound.path, []
+        for start, samples, channel in segments(sound, network.rate):
             (logits, shift), seconds = network.logits(samples), len(samples) / network.rate
-            place = Place(name, None, start, start + seconds, as_text(path))
+            place = Place(name, channel, start, start + seconds, as_text(path))
             with naming(path):
                 parts.append((Frames.of(logits, logits.shape[1]), place, shift))
             on_progress(seconds)
-        for id, part in zip(segment_ids(name, len(parts), files), parts, strict=True):
+        parts.sort(key=lambda part: part[1].start or 0.0)
+        ids = segment_ids(name, [place.channel for _, place, _ in parts], files)
+        for id, part in zip(ids, parts, strict=True):
             yield network.labels, Heard(id, *part)
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, open_binary
+from lmspn.files import PathLike, read_bytes
 
 DEFAULT_NAMES = ("vocab.json", "tokens.txt")
 
@@ -23,9 +23,7 @@ def labels_beside(path: Path) -> Path:
 
 
 def read_labels(path: PathLike, language: str | None = None) -> tuple[str, ...]:
-    with open_binary(path) as stream:
-        if len(content := stream.read(_MAX_BYTES + 1)) > _MAX_BYTES:
-            raise LmspnError(f"{path}: labels may take at most {_MAX_BYTES >> 20} MB.")
+    content = read_bytes(path, _MAX_BYTES)
     try:
         if re.match(
             rb"\n.\n.*?\x15", content[:80], re.DOTALL

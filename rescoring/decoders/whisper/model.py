@@ -125,7 +125,7 @@ class WhisperModel:
             beam_size=width,
             patience=_PATIENCE,
             num_hypotheses=int(_PATIENCE * width),
-            max_length=2 * max(limits),  # it keeps half for a prompt
+            max_length=max(limits) + max(*limits, len(prompts[0])),  # at most half is output
             return_scores=True,
             return_no_speech_prob=True,
         )

@@ -13,6 +13,7 @@ from lmspn.text.words import units
 from rescoring.data.timing import carry
 from rescoring.decoders.prompter import Prompter
 from rescoring.decoders.sound import Segment, is_steady, quietest, segments
+from rescoring.decoders.tracks import Sound, sound_of
 from rescoring.decoders.whisper.model import Beam, Encoded, WhisperModel
 from rescoring.decoders.whisper.word_times import word_times
 
@@ -80,13 +81,13 @@ class Whisper:
             raise LmspnError(f"{name} has no language {wanted!r}. Give one of {' '.join(known)}.")
 
     def transcribe(self, path: PathLike) -> Iterator[Transcribed]:
-        return (transcribed for _, transcribed in self.transcribe_all([path]))
+        return (transcribed for _, transcribed in self.transcribe_all([sound_of(path)]))
 
     def transcribe_all(
-        self, paths: Iterable[PathLike], prompters: Sequence[Prompter | None] = ()
+        self, recordings: Iterable[Sound], prompters: Sequence[Prompter | None] = ()
     ) -> Iterator[tuple[int, Transcribed]]:
         """Each segment of each recording, with the recording's number."""
-        for batch in batched(self._heard(paths), lambda _: self._nbest + 1, _BEAMS_AT_ONCE):
+        for batch in batched(self._heard(recordings), lambda _: self._nbest + 1, _BEAMS_AT_ONCE):
             sounds = [heard for _, _, heard in batch if heard]
             found = {
                 width: iter(
@@ -112,12 +113,12 @@ class Whisper:
         return 2 * self._nbest + 1 if is_short else self._nbest + 1
 
     def _heard(
-        self, paths: Iterable[PathLike]
+        self, recordings: Iterable[Sound]
     ) -> Iterator[tuple[int, Transcribed, Encoded | None]]:
         """Each segment as if it were silent, and what there is to decode unless it is."""
-        for number, path in enumerate(paths):
+        for number, sound in enumerate(recordings):
             language = self._language
-            for segment in segments(path, self.rate, self._network.seconds):
+            for segment in segments(sound, self.rate, self._network.seconds):
                 heard = None
                 if len(segment.samples) and np.ptp(segment.samples):
                     heard, guess = self._network.hear(segment.samples), language
@@ -135,7 +136,7 @@ class Whisper:
         no_speech: float,
         prompter: Prompter | None,
     ) -> Iterator[Transcribed]:
-        network, (start, samples) = self._network, silent.segment
+        network, (start, samples, channel) = self._network, silent.segment
         beams, seconds = listed(found)[: self._nbest], len(samples) / self.rate
         if self._is_silence(heard, beams[0], no_speech):
             yield silent
@@ -144,7 +145,7 @@ class Whisper:
             quarter = len(samples) // 4
             cut = quarter + quietest(samples[quarter:-quarter], self.rate)
             for first, stop in (0, cut), (cut, None):
-                half = Segment(start + first / self.rate, samples[first:stop])
+                half = Segment(start + first / self.rate, samples[first:stop], channel)
                 encoded = network.hear(half.samples)._replace(language=heard.language)
                 [again] = network.search([encoded], self._width(encoded))
                 yield from self._finished(silent._replace(segment=half), encoded, *again, prompter)

@@ -19,6 +19,7 @@ LIST = "hypotheses hyps nBest alternatives beams candidates texts"
 RESULT = "predText recText prediction pred hypothesis hyp"  # beside one, `text` is the reference
 NEUTRAL = "text transcript sentence"
 TEXT = f"{RESULT} {NEUTRAL} lexical display words"
+SPEAKER = "speaker speakerName speakerLabel speakerId speakerTag alternatives.0.speaker"
 REFERENCE = "reference ref refText groundTruth truth target"
 
 _CLOCK = re.compile(r"(?:PT)?(?:([\d.]+)[H:])??(?:([\d.]+)[M:])?(?:([\d.]+)S?)?")  # PT1M2S, 1:02

@@ -1,21 +1,33 @@
 """JSON as lists, or as their references. Both give an utterance the same id."""
 
+import math
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from functools import partial
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 from lmspn.errors import LmspnError
 from lmspn.files import PathLike, open_binary
-from rescoring.data.utterance import NBest, Place, TimedWord
-from rescoring.formats.fields import id_from_name
+from rescoring.data.utterance import NBest, Place, Speaker, TimedWord
+from rescoring.data.written import WrittenForms
+from rescoring.formats.fields import are_milliseconds, id_from_name
 from rescoring.formats.json import keys
 from rescoring.formats.json.dialects import DIALECTS, NEMO, Dialect
 from rescoring.formats.json.documents import documents
 from rescoring.formats.json.keys import Object, get, has, objects
 from rescoring.formats.json.names import Namer, without_counters
-from rescoring.formats.json.records import Documents, Record, choose, records_of, span_of
+from rescoring.formats.json.records import (
+    Documents,
+    Record,
+    choose,
+    records_of,
+    span_of,
+    speakers_in,
+)
 from rescoring.formats.json.scores import SCORES, ScoreReader, words_of
 from rescoring.formats.reading import File, Format, Reading
 
@@ -23,6 +35,8 @@ Batches = Iterator[list[Record]]
 
 _OPENING = re.compile(r'\s*(\{\s*("|\}\s*($|\{)|$)|\[\s*([{\]]|$))')
 _SAME_IN_ROWS = keys.keys(f"{keys.NAME} offset start startTime channel isFinal final type")
+_WORD = "punctuatedWord word text displayText value content alternatives.0.content"
+_USUAL_WORD = 0.35  # seconds, where the last piece has no end
 _OF_ROWS = f"rank {SCORES}".replace(" confidence ", " ")  # which a one-best has too
 
 
@@ -34,6 +48,7 @@ def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
         ScoreReader(dialect, file.reading.notes, file.source),
         dict[bool, str](),
     )
+    is_unit_sure = dialect.unit != 1
     for id, record in _named(file, dialect, found):
         where = f"{record.place}: utterance {id}"
         try:
@@ -42,7 +57,9 @@ def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
             pieces = objects(entries[0], dialect.words) or objects(record.segment, dialect.words)
             is_timed = pieces and not file.reading.wants_references
             timed = list(_timed(pieces, record, dialect)) if is_timed else ()
-            nbest = scores.as_list(id, entries, where, is_one_best, _place(record), timed)
+            place = replace(_place(record), speakers=_speakers(record, pieces, dialect))
+            nbest = scores.as_list(id, entries, where, is_one_best, place, timed)
+            is_unit_sure = is_unit_sure or _shows_seconds(nbest)
         except LmspnError as error:
             file.reject(LmspnError(f"{where}: {error}"))
             continue
@@ -54,7 +71,35 @@ def _read(file: File, dialect: Dialect | None = None) -> Iterator[NBest]:
             file.reject(LmspnError(f"{texts_are_lone.pop(True)}: {problem}. Recognise it again."))
             if is_lone:
                 continue
-        yield nbest
+        yield _with_written_forms(nbest, entries, dialect.written) if dialect.written else nbest
+
+
+def _with_written_forms(nbest: NBest, entries: list[Object], name: str) -> NBest:
+    pairs = zip(nbest.hypotheses, (get(entry, name, str) for entry in entries), strict=True)
+    forms = [(said, shown.split() if shown else said) for said, shown in pairs]
+    return replace(nbest, markup=WrittenForms(forms))
+
+
+def _shows_seconds(nbest: NBest) -> bool:
+    """Whether its times can only be seconds. Refuses those that cannot be."""
+    start, end, words = nbest.place.start, nbest.place.end, len(nbest.first_pass())
+    if nbest.timed:
+        start, end, words = nbest.timed[0].begin, nbest.timed[-1].end, len(nbest.timed)
+    if start is None or end is None or not words:
+        return False
+    if not (start % 1 or end % 1) and are_milliseconds(end - start, words):
+        raise LmspnError("its times are too long to be seconds. Give seconds.")
+    return end > start
+
+
+def _speakers(record: Record, words: list[Object], dialect: Dialect) -> tuple[Speaker, ...]:
+    if not (turns := speakers_in([record.segment | {"words": words}], dialect)):
+        since = attrgetter("since")
+        start, end = span_of(words[0], dialect)[0] if words else record.start, record.end
+        first = max(bisect_right(record.diarisation, start or 0.0, key=since) - 1, 0)
+        stop = bisect_left(record.diarisation, end or math.inf, key=since)
+        turns = record.diarisation[first:stop]
+    return tuple(turn._replace(since=turn.since + record.shift) for turn in turns)
 
 
 def _place(record: Record) -> Place:
@@ -104,10 +149,11 @@ def _timed(pieces: list[Object], record: Record, dialect: Dialect) -> Iterator[T
             yield from _timed(inner, record, dialect)
         elif start is not None or end is not None:
             start = start or 0.0  # proto3 leaves out a 0
-            text = get(piece, "punctuatedWord word text content alternatives.0.content", str)
+            text = get(piece, _WORD, str)
             sure = get(piece, "confidence conf probability score alternatives.0.confidence")
             words = words_of(text or "")
             step = ((end or start) - start) / max(len(words), 1)
+            step = _USUAL_WORD if end is None and piece is pieces[-1] else step
             times = [round(record.shift + start + step * n, 7) for n in range(len(words) + 1)]
             yield from map(TimedWord, words, times, times[1:], [keys.number(sure)] * len(words))
 
@@ -166,7 +212,7 @@ def _finals(file: File, batches: Batches) -> Batches:
     """Without a stream's drafts and events. One that has only events is silence."""
     drafts: dict[str | None, Record] = {}
     done: set[str | None] = set()
-    for batch in batches:
+    for batch in _without_rough_turns(batches):
         for record in batch:
             name = None if record.may_be_counter else record.id or record.audio
             if not record.is_draft:
@@ -180,6 +226,20 @@ def _finals(file: File, batches: Batches) -> Batches:
         elif not done:
             draft.hypotheses = []
             yield [draft]
+
+
+def _without_rough_turns(batches: Batches) -> Batches:
+    """A turn may end twice: once as it was heard, and at once again with its punctuation."""
+    held: list[Record] = []
+    for batch in batches:
+        ready = []
+        for record in batch:
+            turn = record.segment.get("turn") if "is_rough" in record.segment else None
+            ready += [rough for rough in held if rough.segment["turn"] != turn]
+            held = [record] if turn and record.segment["is_rough"] and not record.is_draft else []
+            ready += [] if held else [record]
+        yield ready
+    yield held
 
 
 def _has_words(draft: Record) -> bool:

@@ -8,10 +8,13 @@ from typing import Any
 
 from lmspn.errors import LmspnError
 from rescoring.data.recordings import AUDIO_SUFFIXES, clean_id
+from rescoring.data.utterance import Speaker
 from rescoring.formats.json import keys
+from rescoring.formats.json.accounting import refuse_lost_speech
 from rescoring.formats.json.dialects import DIALECTS, GENERIC, GOOGLE, Dialect, is_draft
 from rescoring.formats.json.keys import Object, get, has, objects, seconds
 from rescoring.formats.json.scores import SCORES, is_score, with_numbers
+from rescoring.formats.speakers import turns_of
 
 Documents = Iterator[tuple[str, Any]]
 
@@ -46,6 +49,7 @@ class Record:
     job: str | None = None
     shift: float = 0.0  # seconds from the recording's start to that of its clock
     is_row: bool = False  # adjacent objects with its name add their hypotheses
+    diarisation: tuple[Speaker, ...] = ()  # of the whole response
     place: str = ""
 
 
@@ -103,6 +107,19 @@ def span_of(entry: Object, dialect: Dialect) -> tuple[float | None, float | None
     return start, end
 
 
+def speakers_in(pieces: list[Object], dialect: Dialect) -> tuple[Speaker, ...]:
+    """Of words, or of parts that may have words. A part's speaker goes before its words'."""
+
+    def found(pieces: list[Object]) -> Iterator[Speaker]:
+        for piece in pieces:
+            if (name := get(piece, keys.SPEAKER, str | int)) is None:
+                yield from found(objects(piece, "words"))
+            elif name != "UU":  # Speechmatics' unknown one
+                yield Speaker(str(name).strip(), span_of(piece, dialect)[0] or 0.0)
+
+    return turns_of(found(pieces))
+
+
 def records_of(document: Any, dialect: Dialect) -> list[Record]:
     if not (records := _find(document, dialect, top=True)):
         raise LmspnError(f"{_subject(document)}no hypotheses. {_EXPECTED}")
@@ -144,11 +161,14 @@ def _in_response(response: Object, dialect: Dialect) -> list[Record]:
     records = [_record(segment, dialect) for segment in segments]
     if len(records) > 1 and not dialect.is_data_set and all(r.start is not None for r in records):
         records.sort(key=lambda record: record.start or 0)
-    name = get(response, keys.NAME)
+    if not (dialect.is_data_set or any(record.is_draft for record in records)):
+        refuse_lost_speech(response, [one for record in records for one in record.hypotheses or ()])
+    name, speakers = get(response, keys.NAME), speakers_in(dialect.diarisation(response), dialect)
     for part, record in enumerate(records):
         if get(record.segment, keys.NAME) != name:
             _named_by(record.segment, [record], has_id=dialect.is_data_set)
         record.part, record.job = part, get(response, dialect.job, str)
+        record.diarisation = speakers
     if name is not None and get(response, GENERIC.start) != get(segments[0], GENERIC.start):
         _place_within(response, records, dialect)  # the user added it
     return _named_by(response, records, has_id=not dialect.is_random_id(response))

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rescoring.data.results import Rescored, RescoredLattice, Widened
 from rescoring.data.utterance import Place, TimedWord
-from rescoring.formats.chosen import chosen_timed, has_word_times, is_voted
+from rescoring.formats.chosen import chosen_timed, has_word_times, is_voted, speaker_of
 
 
 def place_fields(place: Place) -> dict[str, object]:
@@ -16,24 +16,30 @@ def place_fields(place: Place) -> dict[str, object]:
         "duration": None if end is None else round(end - (start or 0.0), 3),
         "recording": place.recording,
         "channel": place.channel,
+        "speaker": place.speakers[0].name if len(place.speakers) == 1 else None,
     }
     return {key: value for key, value in fields.items() if value is not None}
 
 
-def word_fields(words: Iterable[TimedWord], with_times: bool = True) -> list[dict[str, object]]:
+def word_fields(
+    words: Iterable[TimedWord], place: Place, with_times: bool = True
+) -> list[dict[str, object]]:
     return [
-        {"word": word}
-        | ({"start": round(begin, 3), "end": round(end, 3)} if with_times else {})
-        | ({} if confidence is None else {"confidence": round(confidence, 4)})
-        for word, begin, end, confidence in words
+        {"word": word.word}
+        | ({"start": round(word.begin, 3), "end": round(word.end, 3)} if with_times else {})
+        | ({} if word.confidence is None else {"confidence": round(word.confidence, 4)})
+        | ({"speaker": speaker_of(word, place)} if place.speakers[1:] else {})
+        for word in words
     ]
 
 
 def format_jsonl(result: Rescored, count: int | None, of_a_lattice: int) -> str:
     """One line for each of `count` hypotheses, best first. Only the best has `words`."""
-    is_timed = has_word_times(result.input)
-    words = word_fields(chosen_timed(result), is_timed) if is_timed or is_voted(result) else None
-    shared = place_fields(result.input.place)
+    place = result.input.place
+    is_timed = has_word_times(result.input) or bool(place.speakers[1:])
+    has_words = is_timed or is_voted(result)
+    words = word_fields(chosen_timed(result), place, is_timed) if has_words else None
+    shared = place_fields(place)
     if isinstance(result, RescoredLattice):
         shared |= {"pruned": True} if result.over_budget else {}
         result = result.as_list(count or (1 if is_voted(result) else of_a_lattice))

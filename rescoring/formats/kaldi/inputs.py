@@ -11,6 +11,7 @@ from rescoring.data.utterance import Lattice, Utterance
 from rescoring.formats.fields import is_number, skip_missing_jobs
 from rescoring.formats.kaldi import nbest as kaldi_nbest
 from rescoring.formats.kaldi.archives import MAGIC, KaldiReader
+from rescoring.formats.prose import is_prose
 from rescoring.formats.reading import File, Format, Placed, Reading, files_of
 from rescoring.formats.symbols import is_id
 
@@ -32,7 +33,7 @@ def _is_text(file: File) -> bool:
     key, *rows = filter(None, map(str.split, file.head))  # a key may begin with #
     if rows and _is_arc(rows[0]):
         return not _is_arc(key)
-    if len(file.rows[0]) > 1 or file.reading.expects_text:
+    if len(file.rows[0]) > 1 or file.reading.expects_text or is_prose(file.content):
         return False
     # An empty transcript is a lone key too, but no state and no blank line follows it.
     after = file.head[file.head.index(file.content[0]) + 1 :]

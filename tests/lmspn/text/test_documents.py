@@ -131,8 +131,7 @@ def test_what_is_no_document_is_named_and_the_rest_is_read():
     assert Path("out.txt").read_text().splitlines() == SAID
 
 
-def test_a_stray_byte_late_in_a_file_costs_one_sentence(monkeypatch):
-    monkeypatch.setattr(documents, "_HEAD_BYTES", 64)
-    result = run("text", write("a.txt", b"Good day. " * 20 + b"Caf\xe9 day. Good day."))
-    assert result.stdout == "good day\n" * 21
+def test_a_stray_byte_costs_one_sentence():
+    result = run("text", write("a.txt", "Good café. ".encode() * 20 + b"Caf\xe9 day. Good day."))
+    assert result.stdout == "good café\n" * 20 + "good day\n"
     assert "damaged" in result.stderr

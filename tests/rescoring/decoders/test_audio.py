@@ -17,11 +17,12 @@ from rescoring import Decoder
 from rescoring.cli.decode import main
 from rescoring.decoders.audio_files import recordings, segment_ids
 from rescoring.glossary.prompting import with_entries
-from tests.helpers import ROOT, refusal, run, write
+from tests.helpers import ROOT, invoke, refusal, run, write
 
 av = pytest.importorskip("av")
 ctranslate2 = pytest.importorskip("ctranslate2")
 from rescoring.decoders.sound import Segment, segments  # noqa: E402
+from rescoring.decoders.tracks import sound_of  # noqa: E402
 from rescoring.decoders.whisper.model import Beam  # noqa: E402
 from rescoring.decoders.whisper.transcriber import Whisper, listed  # noqa: E402
 from rescoring.decoders.whisper.word_times import word_times  # noqa: E402
@@ -58,7 +59,7 @@ def write_wav(name, samples, rate=RATE, channels=1):
 
 
 def samples_of(path):
-    return np.concatenate([segment.samples for segment in segments(path, RATE)])
+    return np.concatenate([segment.samples for segment in segments(sound_of(path), RATE)])
 
 
 @pytest.mark.parametrize(
@@ -89,10 +90,10 @@ def test_long_audio_is_cut_in_pauses_and_loses_nothing():
     sound = tone(75)
     for second in (21, 47):
         sound[second * RATE : (second + 1) * RATE] = 0
-    parts = list(segments(write_wav("long.wav", sound), RATE))
+    parts = list(segments(sound_of(write_wav("long.wav", sound)), RATE))
     assert [int(part.start) for part in parts] == [0, 21, 47]
     assert np.abs(samples_of("long.wav") - sound).max() < 1e-4
-    assert len(list(segments(write_wav("30.wav", tone(30)), RATE))) == 1
+    assert len(list(segments(sound_of(write_wav("30.wav", tone(30))), RATE))) == 1
 
 
 def test_ids_have_as_much_of_the_path_as_they_need():
@@ -100,8 +101,9 @@ def test_ids_have_as_much_of_the_path_as_they_need():
         write(name, "")
     assert list(recordings(["x", "x/a/../3.wav"])) == ["3.flac", "3.wav", "a/1", "b/1", "my_2"]
     files = recordings(["talk.wav", "talk-2.wav"])
-    assert segment_ids("talk-2", 2, files) == ["talk-2-1", "talk-2-2"]
-    assert segment_ids("talk", 2, files) == ["talk.wav-1", "talk.wav-2"]
+    assert segment_ids("talk-2", [None, None], files) == ["talk-2-1", "talk-2-2"]
+    assert segment_ids("talk", [None, None], files) == ["talk.wav-1", "talk.wav-2"]
+    assert segment_ids("talk", ["1", "2", "1"], files) == ["talk-1-1", "talk-2-1", "talk-1-2"]
 
 
 def beam(text, score, is_cut=False):
@@ -293,3 +295,25 @@ def test_a_ctc_model_decodes_audio_with_word_times(kn5, monkeypatch, capsys):
     monkeypatch.setattr("sys.argv", ["", str(kn5), str(clip)])
     runpy.run_path(str(ROOT / "examples" / "wav2vec2.py"))
     assert capsys.readouterr().out == "SEVEN OF CLUBS\n"
+
+
+def test_a_shard_decodes_only_its_share_and_skips_a_bad_file():
+    options = ["--asr-model", hub_model("openai/whisper-tiny"), "--language", "en"]
+    inputs = [
+        write_wav("a.wav", np.zeros(99)),
+        write_wav("b.wav", np.zeros(99)),
+        write("c.wav", ""),
+    ]
+    assert run("rescore", *inputs, *options, "--shard", "2/2").stdout == "b\n"
+    assert run("rescore", *inputs, *options, "--shard", "4/4").stdout == ""
+    result = invoke("rescore", *inputs, *options, "--shard", "1/2")
+    assert (result.exit_code, result.stdout) == (1, "a\n") and "c.wav" in result.stderr
+
+
+@needs_speech
+def test_a_prompt_may_be_longer_than_a_short_clips_text():
+    network = Whisper(hub_model("openai/whisper-tiny"), 1, "en")._network
+    [(beams, _)] = network.search(
+        [network.hear(samples_of(CLIP)[: RATE // 2])], 2, "Kőműves, " * 30
+    )
+    assert beams

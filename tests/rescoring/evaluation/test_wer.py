@@ -152,8 +152,8 @@ def test_unspaced_text_is_tuned_by_its_characters():
 def test_lines_without_ids():
     said, heard = "i go home\n\nwe find keys\nwhat a day\n", "i go home\nuh\nhe find keys\n\n\n"
     assert counts(said, heard, "--no-ids") == (5, 9)
-    assert "--no-ids" in wer(said, heard).stderr
-    assert "--no-ids" in refusal("wer", "ref", write("other", "the cat\nthe dog\n"))
+    assert counts(said, heard) == (5, 9)  # as prose
+    assert "--no-ids" in refusal("wer", write("a", "cats go\n"), write("other", "dogs go\ncows\n"))
     assert "has 2 lines, but ref has 4" in refusal("wer", "ref", "other", "--no-ids")
 
 

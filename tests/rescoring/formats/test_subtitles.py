@@ -116,7 +116,7 @@ def test_carried_times_stay_in_order():
 def test_ctm_keeps_recording_channel_times_and_confidences():
     assert run("rescore", write("in.ctm", CTM), "--output-format", "ctm").stdout == CTM
     assert written(read("in.ctm"), "out.ctm", [("tool see", "Tulsi")]) == (
-        "r A 0.10 0.30 ask 0.90\nr A 0.40 0.50 Tulsi 1.00\nr A 1.50 0.20 now 0.80\n"
+        "r A 0.10 0.30 ask 0.90\nr A 0.40 0.50 Tulsi 0.50\nr A 1.50 0.20 now 0.80\n"
     )
 
 
@@ -148,18 +148,18 @@ def test_only_a_cues_text_is_read():
 
 def test_changed_cues_keep_their_styling():
     changed = written(read(write("t.srt", SRT)), "o.srt", [("Tool see", "Tulsi")])
-    assert changed == SRT.replace("Tool</i> see", "Tulsi</i>").replace(",  if", ", if")
+    assert changed == SRT.replace("Tool</i> see", "Tulsi</i>")
     changed = written(read(write("t.vtt", VTT)), "o.vtt", [("Tulsa", "R&B <x>"), ("more", "mere")])
     wanted = VTT.replace("Tulsa", "R&amp;B &lt;x&gt;").replace("more", "mere")
-    assert changed == wanted.replace("\x20\none", "one")
+    assert changed == wanted
 
 
 def test_one_kind_becomes_the_other():
     assert written(read(write("t.vtt", VTT)), "o.srt").replace("\u2060", "") == (
-        "1\n00:00:01,000 --> 00:00:03,500\nAsk <b>Tulsa</b>, at\nAT&T <now>\n\n"
+        "1\n00:00:01,000 --> 00:00:03,500\nAnn: Ask <b>Tulsa</b>, at\nAT&T <now>\n\n"
         "2\n00:00:03,100 --> 00:00:06,090\none more word\n\n"
     )
-    assert "<i>Ask Tool</i> see, at\nAT&amp;T, if 1 &lt; 2.\n" in written(
+    assert "<i>Ask Tool</i> see, at\nAT&amp;T,  if 1 &lt; 2.\n" in written(
         read(write("t.srt", SRT)), "o.vtt"
     )
 
@@ -192,7 +192,7 @@ def test_cues_break_at_punctuation_and_pauses():
         (0, 1750, "We met Mr. Brown at noon today."),
         (1750, 4250, "He had walked all the\nway from the old harbour,"),
         (4250, 7000, "and he was too tired\nto say very much to us"),
-        (9000, 9200, "then"),
+        (9000, 10000, "then"),
     ]
 
 
@@ -213,6 +213,53 @@ def test_made_cues_keep_their_limits():
         for cue in cues:
             lines = cue.plaintext.split("\n")
             assert len(lines) <= 2 and max(map(len, lines)) <= 42 and 0 < cue.duration <= 7000
+
+
+def test_made_cues_stay_up_long_enough_to_read():
+    draw = random.Random(0)
+    for _ in range(20):
+        utterances, now = [], 0.0
+        for number in range(12):
+            start = now + draw.choice([0, 0, 0.3, 6])
+            now = start + draw.choice([0, 0.001, 0.4, 2])
+            words = ["quickly"] * draw.randint(1, 9)
+            utterances.append(transcript(f"u{number}", words, Place("r", None, start, now)))
+        cues = pysubs2.SSAFile.from_string(written(utterances, "o.srt"))
+        for cue, following in zip(cues, [*cues[1:], None], strict=True):
+            assert cue.duration >= 100 and (not following or cue.end <= following.start)
+            assert cue.duration >= 50 * len(cue.plaintext) or cue.end == following.start
+
+
+@pytest.mark.parametrize(
+    ("name", "cue", "other", "wanted"),
+    [
+        ("a.vtt", "<i.soft>The ferry</i> leaves.", "srt", "<i>The ferry</i> leaves."),
+        ("a.srt", "Salt &amp; pepper<br>please", "vtt", "Salt &amp; pepper\nplease"),
+        ("a.vtt", "<ruby>東京<rt>とうきょう</rt></ruby>へ", "srt", "東京へ"),
+        ("a.vtt", "<v Ann>Ready?</v>\n<v Bo>Yes.</v>", "srt", "Ann: Ready?\nBo: Yes."),
+        ("a.srt", "<i>Ann Berg: Ready?</i>", "vtt", "<i><v Ann Berg>Ready?</i>"),
+    ],
+)
+def test_what_the_other_kind_takes_over(name, cue, other, wanted):
+    path = write(name, "WEBVTT\n\n" * (other == "srt") + f"00:00:01.000 --> 00:00:03.000\n{cue}\n")
+    assert run("rescore", path, "--output-format", other).stdout.endswith(f"000\n{wanted}\n\n")
+
+
+def test_times_that_are_not_padded():
+    cues = "0:0:0.0 --> 0:0:2.480\na\n\n0:0:2.910 --> 0:1:5.60\nb\n"
+    assert [u.place.end for u in read(write("t.vtt", f"WEBVTT\n\n{cues}"))] == [2.48, 65.06]
+    note, cues = "NOTE\n00:00:10 - 00:00:20: check", "0 --> 2.5\na\n\n00:03.5 --> 00:04.25\nb\n"
+    assert [u.place.end for u in read(write("t.vtt", f"WEBVTT\n\n{note}\n\n{cues}"))] == [2.5, 4.25]
+
+
+def test_rolling_captions_count_each_word_once_and_are_mended_throughout():
+    shown = [" \nask<00:00:00.600><c> tool</c>", "ask tool\n ", "ask tool\nno", "no\n ", "no\nno"]
+    cues = (f"00:0{n}.000 --> 00:0{n + 1}.000\n{text}\n\n" for n, text in enumerate(shown))
+    path = write("t.vtt", content := "WEBVTT\n\n" + "".join(cues))
+    assert [u.first_pass() for u in read(path)] == [["ask", "tool"], ["no"], ["no"]]
+    assert written(read(path), "o.vtt", [("tool", "Tulsi")]) == content.replace("tool", "Tulsi")
+    twice = "".join(f"{n}\n00:00:0{n},000 --> 00:00:0{n + 1},000\nNo.\n\n" for n in (1, 2))
+    assert len(list(read(write("t.srt", twice)))) == 2
 
 
 def test_several_recordings_need_a_folder_and_stay_in_it():

@@ -44,10 +44,6 @@ def test_among_transcripts_a_comment_has_a_space():
     assert best(write("t", "# a note\nu1 a\n#b c\n")) == {"u1": "a", "#b": "c"}
 
 
-def test_sentences_with_no_ids_are_not_taken_for_transcripts():
-    assert "--format text" in refusal("rescore", write("t", "pay the bill\nthank you\n"))
-
-
 def test_a_ctm_has_an_utterance_for_each_channel():
     path = write("c", ";; x\nr A 2.0 0.5 b 0.9\nr B 1.0 1.0 c\nr A 0.5 0.25 a\ns 1 0.0 1.0 @\n")
     first, second, silent = rescoring.read(path)

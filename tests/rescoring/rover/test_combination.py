@@ -304,7 +304,8 @@ def test_the_example_in_every_output():
 
 def test_plain_prose_is_one_recording():
     prose = write("prose.txt", "In twenty twenty they bought a skull.\nIt weighs 300 kilos.\n")
-    assert best(prose, *EXAMPLE[::2], "--combine")["museum"].startswith("In twenty twenty")
+    output = run("rescore", prose, *EXAMPLE[::2], "--combine").stdout
+    assert output.startswith("In twenty twenty") and output.count("\n") == 2
 
 
 def test_a_model_tips_a_close_case(toy):
