@@ -48,7 +48,7 @@ def main(exp: Path, speech: Path, repeats: int) -> None:
     words, old, kn5 = speech / "words.txt", speech / "first_pass.arpa.gz", exp / "ptb.arpa"
     job = ["lmspn-rescore", *lattices, "--words", words, "--old-lm", old]
     job += ["--lm-scale", 9, "--word-penalty", 0.5]
-    spn = ["--spn", exp / "model.pt", "--device", "cpu"]
+    spn = ["--spn", exp / "deep.pt", "--device", "cpu"]
     with tempfile.TemporaryDirectory() as folder:
         binary = Path(folder, "kn5.bin")  # as Kaldi's side has
         measure("lmspn-ngram", exp / "train.txt", "-o", binary)

@@ -37,7 +37,7 @@ def write_distinct_copies(lists: list[Path], words: list[str], copies: int, path
 @repeats_option
 def main(exp: Path, speech: Path, repeats: int) -> None:
     lists = [speech / part / "nbest.txt.gz" for part in PARTS]
-    job = ["lmspn-rescore", "--spn", exp / "model.pt", "--kn5", exp / "ptb.arpa", "--device", "cpu"]
+    job = ["lmspn-rescore", "--spn", exp / "deep.pt", "--kn5", exp / "ptb.arpa", "--device", "cpu"]
     ours = measure(*job, *lists, repeats=repeats)
     peer = measure(sys.executable, Path(__file__).with_name("lstm.py"), *lists)
     words, sizes = sorted(set().union(*read_sentences(exp / "train.txt"))), []

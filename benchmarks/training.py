@@ -34,7 +34,7 @@ def seconds_of(work: Callable[[], object]) -> float:
 
 
 def step(exp: Path) -> None:
-    network, vocabulary = load_model(exp / "model.pt")
+    network, vocabulary = load_model(exp / "deep.pt")
     tokens = Corpus.read(exp / "train.txt").encode(vocabulary)
     trainer = Trainer(
         network, tokens, tokens, PRESETS["deep"].schedule, 1, Workers(choose_device("cpu"))

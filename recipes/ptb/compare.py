@@ -32,7 +32,7 @@ def main(name: str, exp: Path, epochs: int | None) -> None:
         logging.warning(
             f"The syntactic network is left out, as spaCy's {PARSER} is not installed. For that "
             f"row, run `pip install spacy && python -m spacy download {PARSER}`, and then the "
-            "recipe with --stage 5."
+            "recipe with --stage 6."
         )
         return
     text = exp / "train.txt"

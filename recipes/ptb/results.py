@@ -30,9 +30,9 @@ ROWS = [
     Row("SPN-4", ("spn4",), "107.6 / 82.4 *"),
     Row("SPN-4'", ("grown1", "grown2", "grown3", "grown4"), "100.0 / 80.6 *"),
     Row("SPN-3, degree 10", ("degree10",)),
-    Row("Deep SPN", ("model",)),
-    Row("Recurrent SPN, history reset", ("recurrent",)),
-    Row("Recurrent SPN, history carried", ("recurrent",), carried=True),
+    Row("Deep SPN", ("deep",)),
+    Row("Recurrent SPN, history reset", ("model",)),
+    Row("Recurrent SPN, history carried", ("model",), carried=True),
 ]
 _VALIDATION = re.compile(r"valid perplexity ([\d.]+), ([\d:]+) spent")
 

@@ -5,14 +5,14 @@
 #   --data DIR       holds ptb.train.txt, ptb.valid.txt and ptb.test.txt, gzipped or not
 #                    (default: fetch them from the treebank wheel)
 #   --exp DIR        where everything is written (exp/ptb)
-#   --full true      every row of the paper's Table 1, and the recurrent SPN; takes hours.
+#   --full true      every row of the paper's Table 1; takes another hour.
 #                    The syntactic network's row needs spaCy and its en_core_web_sm.
 #   --train-opts S   more options for each lmspn-train, such as "--device cpu"
 #   --stage N        start at stage N, even if it is done
 #   --stop-stage N   stop after stage N
 #
-# Stages: 0 data, 1 KN5, 2 the paper's SPN-3, 3 the deep SPN; with --full, 4 the paper's other
-# SPNs, 5 the comparison models, 6 the recurrent SPN; 7 the results table.
+# Stages: 0 data, 1 KN5, 2 the paper's SPN-3, 3 the recurrent SPN as model.pt, 4 the deep SPN as
+# deep.pt; with --full, 5 the paper's other SPNs, 6 the comparison models; 7 the results table.
 set -euo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
 source "$here/../common.sh"
@@ -34,7 +34,9 @@ kn5() { lmspn-ngram "$exp/train.txt" -o "$exp/ptb.arpa"; }
 
 spn3() { train_spn spn3 --preset paper; }
 
-deep() { train_spn model --preset deep; }
+recurrent() { train_spn model --preset recurrent; }
+
+deep() { train_spn deep --preset deep; }
 
 paper_spns() {
   train_spn spn4 --preset paper --context 4
@@ -52,15 +54,29 @@ comparisons() {
   done
 }
 
-recurrent() { train_spn recurrent --preset recurrent; }
+rename_model() {
+  for suffix in pt.resume log pt; do
+    [[ -e $exp/$1.$suffix ]] || continue
+    [[ ! -e $exp/$2.$suffix ]] || die "$exp/$1.$suffix should become $2.$suffix, which exists"
+    mv "$exp/$1.$suffix" "$exp/$2.$suffix"
+  done
+}
+
+# In a folder from release 0.2.0, model.pt is the deep SPN.
+rename_models() {
+  [[ -e $exp/.renamed ]] || rename_model model deep
+  touch "$exp/.renamed"
+  [[ -e $exp/model.pt ]] || rename_model recurrent model
+}
 
 run_stage 0 prepare_data
 run_stage 1 kn5
 run_stage 2 spn3
-run_stage 3 deep
+if ((stop_stage >= 3)); then rename_models; fi
+run_stage 3 recurrent
+run_stage 4 deep
 if [[ $full == true ]]; then
-  run_stage 4 paper_spns
-  run_stage 5 comparisons
-  run_stage 6 recurrent
+  run_stage 5 paper_spns
+  run_stage 6 comparisons
 fi
 if ((stop_stage >= 7)); then "$python" "$here/results.py" "$exp"; fi

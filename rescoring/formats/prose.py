@@ -19,7 +19,9 @@ _STAMP = rf"(?:[\[(]{_TIMES}[\])]|{_TIMES})"
 _STAMPED = re.compile(rf"\s*(?:(?!\d+:\d\d +[^-\s]){_STAMP}(?:\s+|$))?")
 _OPENINGS = (
     re.compile(rf"\**{LABEL}\**\s*"),
-    re.compile(rf"\[?(?P<name>{NAME}?)\]?\s+{_STAMP}(?::\s*|\s*$)"),  # Zoom's, Otter's and Rev's
+    re.compile(
+        rf"\[?(?P<name>{NAME}?)\]?\s+{_STAMP}(?::\s+|:?\s*$|\s\s+|\t)"
+    ),  # Zoom's, Otter's and Rev's
 )
 _SENTENCE = re.compile(r"[\"'\u201c\u00bf\u00a1(]?[^\W\d_]+(?:['\u2019-][^\W\d_]+)*[,.?!:]?")
 _OPENERS = re.compile(

@@ -8,7 +8,7 @@ from lmspn.text.words import is_unspaced
 from rescoring.data.utterance import Speaker
 
 NAME = r"[^\W\d_](?:[^\n:\uff1a<>\[\]{}*!?;\"\u3001\u3002\uff0c]{0,58}[\w.)])?"
-LABEL = rf"(?P<name>{NAME}) ?(?::(?=[\s<*]|$)|\uff1a)[ \t]*"
+LABEL = rf"\[?(?P<name>{NAME})\]? ?(?::(?=[\s<*]|$)|\uff1a)[ \t]*"
 
 _NUMBERED = re.compile(r"(?i)(speaker|spk|spkr|s)[-_ ]?(\d+|[a-z]\b(?<=[-_ ].))")
 _PARTICLES = re.compile(r"\(.*\)|\b(?:al|bin|d[aeiou]|de[lnr]|dos|el|l[ae]|te[nr]|v[ao]n)\b| \d+$")

@@ -12,7 +12,7 @@ from lmspn.text.preparation.markup import rolled_lines
 from rescoring.data.utterance import NBest, Place, Speaker
 from rescoring.formats.fields import id_from_name, transcript
 from rescoring.formats.reading import File, Format
-from rescoring.formats.speakers import LABEL, Label, speakers_among
+from rescoring.formats.speakers import LABEL, Label, is_name, speakers_among
 from rescoring.formats.stm import seconds
 from rescoring.formats.verbatim import Excerpt, Span, Syntax, Text, excerpts
 
@@ -170,7 +170,8 @@ def _name_at_start(text: str) -> str | None:
 def _labels(text: str, speakers: set[str], kind: Kind) -> list[Label]:
     if kind is WEBVTT and (voices := list(_VOICE.finditer(text))):
         return [Label(*voice.span(), html.unescape(voice[1].strip())) for voice in voices]
-    return [Label(*m.span(1), m["name"]) for m in _LABEL.finditer(text) if m["name"] in speakers]
+    found = (Label(*match.span(1), match["name"]) for match in _LABEL.finditer(text))
+    return [label for label in found if label.speaker in speakers or is_name(label.speaker)]
 
 
 def _starts_with_a_cue(file: File) -> bool:

@@ -18,9 +18,20 @@ def test_ptb_recipe_resumes_and_prints_what_was_measured(text, valid):
     shell(f"{recipe} --stop-stage 1")
     output = shell(f"{recipe} 2>&1")
     assert "stage 1 (kn5): already done" in output
-    scores = perplexities("exp/ptb/test.txt")["perplexity"]
-    assert f"| Deep SPN | {scores['spn']:.1f} | {scores['mix']:.1f} |" in output
+    measured = perplexities("exp/ptb/test.txt")
+    for way, key in (("reset", "perplexity"), ("carried", "perplexity_with_history_carried")):
+        scores = measured[key]
+        assert f"SPN, history {way} | {scores['spn']:.1f} | {scores['mix']:.1f} |" in output
     assert Path("exp/ptb/nbest.txt").exists()
+
+    # A folder of release 0.2.0 has the same models under other names.
+    models = {name: Path(f"exp/ptb/{name}.pt").read_bytes() for name in ("model", "deep")}
+    for old, new in (("model", "recurrent"), ("deep", "model")):
+        for path in Path("exp/ptb").glob(f"{old}.*"):
+            path.rename(path.with_name(path.name.replace(old, new)))
+    Path("exp/ptb/.renamed").unlink()
+    shell(f"{recipe} --stop-stage 4")
+    assert models == {name: Path(f"exp/ptb/{name}.pt").read_bytes() for name in models}
 
 
 def test_librispeech_recipe_scores_test_with_dev_weights(text, valid):

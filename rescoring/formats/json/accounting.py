@@ -6,7 +6,7 @@ from typing import Any
 
 from lmspn.errors import LmspnError
 from lmspn.text.words import keys_of_all
-from rescoring.formats.json.keys import NAME, NEUTRAL, TEXT, Object, get, has, keys
+from rescoring.formats.json.keys import NAME, NEUTRAL, RESULT, TEXT, Object, get, has, keys
 from rescoring.formats.json.scores import words_of
 
 _SPEECH = keys(f"{NEUTRAL} lexical display displayText body")
@@ -22,7 +22,7 @@ def refuse_lost_speech(response: Object, hypotheses: list[Object]) -> None:
     texts = (get(one, names, str | list) for one in hypotheses for names in (TEXT, "display"))
     read = {key for text in texts if text for key in keys_of_all(words_of(text))}
     for path, text in _texts(response, ""):
-        if path == "text" and has(response, NAME):  # the user's own, and so perhaps a reference
+        if "." not in path and has(response, f"{NAME} {RESULT}"):  # the user's reference, perhaps
             continue
         words = [
             word for word in keys_of_all(text.split()) if not (read and re.search(r"\d", word))

@@ -182,6 +182,8 @@ def _lone(entry: Object, dialect: Dialect, top: bool) -> list[Record]:
         return [Record({}, [], True, False)] if has(entry, keys.NAME) else []  # no segments
     if get(entry, _ANY_TEXT, str | list) is not None:
         record = _record(entry, dialect)
+        if get(entry, keys.TEXT) == "" and not record.is_draft:
+            refuse_lost_speech(entry, [])
         record.is_row = has(entry, keys.NAME) and not record.is_draft
         return [record]
     is_event = dialect.is_draft(entry) or (has(entry, "type event") and not has(entry, keys.ID))

@@ -30,10 +30,12 @@ def _is_arc(row: list[str]) -> bool:
 
 
 def _is_text(file: File) -> bool:
+    if is_prose(file.content):
+        return False
     key, *rows = filter(None, map(str.split, file.head))  # a key may begin with #
     if rows and _is_arc(rows[0]):
         return not _is_arc(key)
-    if len(file.rows[0]) > 1 or file.reading.expects_text or is_prose(file.content):
+    if len(file.rows[0]) > 1 or file.reading.expects_text or "," in file.first_line:
         return False
     # An empty transcript is a lone key too, but no state and no blank line follows it.
     after = file.head[file.head.index(file.content[0]) + 1 :]

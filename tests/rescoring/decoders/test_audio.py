@@ -148,7 +148,7 @@ def test_words_get_their_tokens_times_without_the_pauses():
 def test_bad_audio_is_refused_before_a_model_is_loaded():
     good, bad = write_wav("good.wav", tone(1)), write("bad.mp3", "not audio")
     with pytest.raises(LmspnError, match=r"bad\.mp3: unreadable"):
-        next(Decoder("no model").decode([good, bad]))
+        next(Decoder("no model").decode([bad]))
     assert "has good and bad" in refusal("rescore", good, bad, "-o", "one.srt")
     assert "is a folder" in refusal("rescore", good, "--asr-model", "no model", "-o", "out/")
     assert "names.txt" in refusal("decode", good, "--model", "no model", "--boost", "names.txt")

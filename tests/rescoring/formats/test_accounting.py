@@ -137,6 +137,7 @@ def test_a_text_with_no_segments_is_read():
     "response",
     [
         {"combinedRecognizedPhrases": [{"display": "Yes."}], "recognizedPhrases": []},
+        {"text": "", "phrases": [{"text": "Yes."}]},
         {"text": "a b c d e f g", "segments": [{"text": "a b"}]},
         {"results": {"channels": [], "utterances": [{"transcript": "bring a coat"}]}},
     ],

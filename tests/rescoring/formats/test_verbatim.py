@@ -132,6 +132,7 @@ def test_all_words_and_speakers_reach_every_output_that_holds_them(name):
         ("pay the bill\nthank you\n", ["pay the bill thank you"]),
         ("今天我们开会。\n", ["今天我们开会。"]),
         ("Ann Berg  0:05\nHello.\n\nSpeaker 2 (00:09):\nHi.\n", ["Hello.", "Hi."]),
+        ("[SPEAKER_00]: Hello.\nSpeaker 1    00:00:05    Hi.\n", ["Hello.", "Hi."]),
         ("**Ann:** Hello.\nbo: Hi.\nAnn: Bye.\n", ["Hello.", "Hi.", "Bye."]),
         ("Remember: we meet.\n10:30 suits me.\n", ["Remember: we meet. 10:30 suits me."]),
         ("She said this: no.\n", ["She said this: no."]),
