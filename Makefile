@@ -36,5 +36,6 @@ demo: install
 	PATH="$(BIN):$$PATH" recipes/ptb/run.sh --exp $(DEMO) --stop-stage 1
 	$(BIN)/lmspn-train $(DEMO)/train.txt --valid $(DEMO)/valid.txt -o $(DEMO)/model.pt \
 		--preset quick --max-minutes 3.5 --resume
+	$(BIN)/lmspn-ppl $(DEMO)/test.txt --spn $(DEMO)/model.pt --kn5 $(DEMO)/ptb.arpa
 	$(BIN)/lmspn-rescore $(DEMO)/nbest.txt --spn $(DEMO)/model.pt --kn5 $(DEMO)/ptb.arpa \
 		--ref $(DEMO)/ref.txt -o $(DEMO)/rescored.txt 2>&1

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 
 from rescoring.data.results import Rescored
 from rescoring.data.utterance import FirstPass, NBest, Source
+from rescoring.engine.automatic import Rule
 from rescoring.engine.engine import Engine
 from rescoring.engine.run import Run
 from rescoring.glossary.entries import Glossaries
@@ -96,7 +97,8 @@ class Summary:
         if self._weighed > self._all / 2:
             fit = self._fits / self._weighed
             verdict = next(word for least, word in _VERDICTS if fit >= least)
-            line = f"automatic weights: the models fit this speech {verdict} ({fit:.2f}); {line}"
+            score = f"{fit:.2f} of {Rule().best_fit:g}"
+            line = f"automatic weights: the models fit this speech {verdict} ({score}); {line}"
         is_only_a_vote = is_vote and not (self._weighed or self._usage)
         log.log(logging.DEBUG if is_only_a_vote else logging.INFO, "%s", line)
         if self._usage:

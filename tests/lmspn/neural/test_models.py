@@ -288,3 +288,12 @@ def test_lattices_score_alike_in_threads(spns, kn5, monkeypatch):
         assert torch.get_num_threads() == 2
     finally:
         torch.set_num_threads(1)
+
+
+def test_ppl_measures_a_recurrent_spn_both_ways_and_warns_of_a_poor_mixture(spns, kn5, valid):
+    models = [valid, "--spn", spns["recurrent"], "--kn5", kn5]
+    both, carried = run("ppl", *models), run("ppl", *models, "--carry-context")
+    assert "history reset" in both.stdout and "history reset" not in carried.stdout
+    assert both.stdout.endswith(carried.stdout)
+    assert "the mixture is worse than kn5 alone" in both.stderr  # this SPN is untrained
+    assert not run("ppl", valid, "--kn5", kn5, "--kn5", kn5, "-q").stderr
