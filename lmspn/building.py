@@ -44,6 +44,7 @@ def train(
     sentencepiece: int | PathLike | None = None,
     init_from: PathLike | LanguageModel | None = None,
     adapt: PathLike | LanguageModel | None = None,
+    for_mixture: PathLike | LanguageModel | None = None,
     degree: int | None = None,
     optimizer: str = "auto",
     epochs: int | None = None,
@@ -60,16 +61,18 @@ def train(
     """
     _check_limits(context=context, vocab_size=vocab_size, degree=degree)
     _check_limits(epochs=epochs, batch_size=batch_size, seed=seed)
+    parents = init_from, adapt, for_mixture
     faults = {
         f"there is no preset {preset!r}. Give one of {', '.join(PRESETS)}.": preset not in PRESETS,
         "give --optimizer auto or sgd.": optimizer not in ("auto", "sgd"),
         "--max-minutes and --learning-rate must be above 0.": any(
             value is not None and not value > 0 for value in (max_minutes, learning_rate)
         ),
-        "--vocab-size, --sentencepiece, --init-from and --adapt each set the vocabulary. "
-        "Give one.": sum(map(bool, (vocab_size, sentencepiece, init_from, adapt))) > 1,
-        "--adapt keeps the model's shape. Leave out --context, --degree and --optimizer.": adapt
-        and (context or degree or optimizer == "sgd"),
+        "--vocab-size, --sentencepiece, --init-from, --adapt and --for-mixture each set the "
+        "vocabulary. Give one.": sum(map(bool, (vocab_size, sentencepiece, *parents))) > 1,
+        "fine-tuning keeps the model's shape. Leave out --context, --degree and --optimizer.": (
+            (adapt or for_mixture) and (context or degree or optimizer == "sgd")
+        ),
         "--degree and --optimizer sgd need --preset paper.": preset != "paper"
         and (degree or optimizer == "sgd"),
         "resuming needs the run's output. Give it.": resume and output is None,
@@ -82,13 +85,13 @@ def train(
         raise LmspnError(f"--preset {preset} chooses its own size. Give --adapt instead.")
     if degree not in (None, 2):
         batch_size = batch_size or min(chosen.schedule.batch_size, _DENSE_BATCH)
-    if chosen.sizes_itself and not (max_minutes or epochs or adapt):
+    if chosen.sizes_itself and not (max_minutes or epochs or adapt or for_mixture):
         max_minutes = LARGE_MINUTES
     shape = {name: value for name, value in (("context", context), ("degree", degree)) if value}
 
     outputs = [] if output is None else [output, f"{output}.resume"]
     with overwriting.guarding(outputs, resumable=True):
-        for source in (sentencepiece, init_from, adapt):
+        for source in (sentencepiece, *parents):
             if isinstance(source, str | os.PathLike):
                 overwriting.check_input(source)
         _check_texts(text, () if valid is None else valid)
@@ -104,6 +107,7 @@ def train(
             sentencepiece=sentencepiece,
             init_from=init_from,
             adapt=adapt,
+            for_mixture=for_mixture,
             epochs=epochs,
             learning_rate=learning_rate,
             batch_size=batch_size,

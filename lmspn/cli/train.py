@@ -37,6 +37,11 @@ _WHOLE = {name: click.IntRange(*limits) for name, limits in LIMITS.items()}
     help="Predict subwords: a number of pieces to learn, or a sentencepiece .model file.",
 )
 @MODELS.option("--adapt", type=MODEL, help="Fine-tune this model, adding the text's new words.")
+@MODELS.option(
+    "--for-mixture",
+    type=MODEL,
+    help="Fine-tune this model of TEXT, to predict what a KN5 of TEXT does not.",
+)
 @device_option
 @_SCHEDULE.option(
     "--max-minutes",

@@ -32,6 +32,7 @@ class Preset:
     schedule: Schedule
     config: dict[str, Any] = field(default_factory=dict)
     sizes_itself: bool = False  # to the text and the time; see training/sizing.py
+    for_mixture: bool = False  # the loss is that of its mixture with KN5; see training/partner.py
 
     def with_schedule(self, **fields: Any) -> "Preset":
         """Fields given as None stay as they are."""

@@ -10,11 +10,13 @@ from torch import Tensor, nn
 from lmspn.errors import LmspnError
 from lmspn.networks.network import Network, RecurrentNetwork
 from lmspn.text.vocabulary import END_ID
+from lmspn.training.partner import mixed
 from lmspn.training.workers import Workers
 
 _MIN_STEPS_PER_EPOCH = 64
 _STREAM_STEPS = 32  # how far back gradients reach; also the smallest batch
 _EVALUATION_BATCH = 4096
+_OWN_SHARE = 0.1  # of the loss beside a partner, so that the network still serves alone
 # Every fifth stream forgets at each sentence, so one model serves with and without history.
 _FORGETFUL_STREAMS = slice(1, None, 5)
 
@@ -55,10 +57,17 @@ class Batches(nn.Module):
     """
 
     def __init__(
-        self, network: Network, tokens: Tensor, batch_size: int, seed: int, workers: Workers
+        self,
+        network: Network,
+        tokens: Tensor,
+        batch_size: int,
+        seed: int,
+        workers: Workers,
+        partner: Tensor | None = None,
     ) -> None:
         super().__init__()
         self.network, self.tokens, self.seed, self.workers = network, tokens, seed, workers
+        self.partner = partner
         self.size = rows = min(batch_size, max(len(tokens) // _MIN_STEPS_PER_EPOCH, _STREAM_STEPS))
         self.state = torch.zeros(0)  # of the streams, carried from step to step
         if isinstance(network, RecurrentNetwork):
@@ -93,6 +102,9 @@ class Batches(nn.Module):
             windows = windows_before(self.tokens, positions, self.network.context)
             features = self.network.encode(windows)
         logprob = logprob_of_rows(self.network, features, self.tokens[positions])
+        if self.partner is not None:
+            together = mixed(logprob, self.partner[positions].flatten())
+            logprob = together.lerp(logprob, _OWN_SHARE)
         return -logprob.sum() * (self.workers.count / self.size)
 
     def _shuffled_positions(self, generator: random.Random, index: int) -> Tensor:

@@ -9,6 +9,7 @@ from lmspn.networks.cache import CACHE_TOKENS, Cache
 from lmspn.networks.network import Network
 from lmspn.text.vocabulary import END_ID
 from lmspn.training.batches import read_through
+from lmspn.training.partner import mixed
 
 _TEXT_TOKENS = 80_000
 _SAMPLE_TOKENS = 12_000
@@ -19,7 +20,7 @@ _ITERATIONS = 40
 _GATE_STEP = 10.0  # a unit vector's entries are small, so the gate needs longer steps
 
 
-def fit_cache(network: Network, cache: Cache, valid: Tensor) -> None:
+def fit_cache(network: Network, cache: Cache, valid: Tensor, partner: Tensor | None = None) -> None:
     """Maximise the likelihood with history carried and with it reset, at equal weight."""
     tokens = valid[:_TEXT_TOKENS].long()
     with torch.no_grad():
@@ -48,7 +49,10 @@ def fit_cache(network: Network, cache: Cache, valid: Tensor) -> None:
         cache.settings, cache.gate = settings, _GATE_STEP * gate
         current, near = (logprob[now[rows]], unit[now[rows]]), (rows, slice(_SENTENCE_TOKENS))
         carried = cache(*current, cosine[rows], distance[rows], same[rows])
-        return -(carried + cache(*current, cosine[near], in_sentence[rows], same[near])).sum()
+        reset = cache(*current, cosine[near], in_sentence[rows], same[near])
+        if partner is not None:
+            carried, reset = (mixed(own, partner[now[rows]]) for own in (carried, reset))
+        return -(carried + reset).sum()
 
     def loss() -> Tensor:
         optimiser.zero_grad()

@@ -1,5 +1,6 @@
 """From a text to a trained network."""
 
+import copy
 import hashlib
 import logging
 import math
@@ -26,6 +27,7 @@ from lmspn.text.vocabulary import Vocabulary
 from lmspn.training import resuming, sizing, starting
 from lmspn.training.cache_fit import fit_cache
 from lmspn.training.classes import class_order
+from lmspn.training.partner import partner_for
 from lmspn.training.texts import Texts, read_tokenizer, vocabulary_of
 from lmspn.training.trainer import Trainer
 from lmspn.training.workers import Workers, join_workers
@@ -46,6 +48,7 @@ def train_model(
     sentencepiece: int | PathLike | None = None,
     init_from: Source | None = None,
     adapt: Source | None = None,
+    for_mixture: Source | None = None,
     epochs: int | None = None,
     learning_rate: float | None = None,
     batch_size: int | None = None,
@@ -62,7 +65,7 @@ def train_model(
             if isinstance(sentencepiece, int | None)
             else read_tokenizer(sentencepiece)
         )
-        parent, preset, network = _inherited(init_from, adapt, preset)
+        parent, preset, network = _inherited(init_from, adapt, for_mixture, preset)
         preset = preset.with_schedule(epochs=epochs)
 
         texts = Texts.read(text, valid_text)
@@ -101,7 +104,10 @@ def train_model(
         del texts  # unmaps the training text's file
         if network is None:
             network = _started(ARCHITECTURES[preset.architecture](size, **preset.config), tokens)
-        trainer = Trainer(network, tokens, valid.encode(vocabulary), preset.schedule, seed, workers)
+        valid_tokens = valid.encode(vocabulary)
+        partner = partner_for(tokens, valid_tokens, vocabulary) if preset.for_mixture else None
+        trainer = Trainer(network, tokens, valid_tokens, preset.schedule, seed, workers, partner)
+        loss_before = trainer.loss_on(trainer.valid, trainer.partner) if partner else math.inf
         keep_freed_memory()
         files = None
         if output:
@@ -112,8 +118,11 @@ def train_model(
             else:
                 files.begin()
         best = _run(trainer, valid, max_minutes, files)
-        if isinstance(best, RecurrentNetwork) and best.cache is not None:
-            fit_cache(best, best.cache, trainer.valid)
+        if parent and trainer.progress.best_loss > loss_before:
+            log.warning("training for the mixture did not help, so the result is the parent.")
+            best = parent[0]
+        elif isinstance(best, RecurrentNetwork) and best.cache is not None:
+            fit_cache(best, best.cache, trainer.valid, trainer.partner)
         if parent and adapt:
             best, vocabulary = starting.better_of(parent, (best, vocabulary), valid)
         if files:
@@ -122,14 +131,16 @@ def train_model(
 
 
 def _inherited(
-    init_from: Source | None, adapt: Source | None, preset: Preset
+    init_from: Source | None, adapt: Source | None, for_mixture: Source | None, preset: Preset
 ) -> tuple[tuple[Network, Vocabulary] | None, Preset, Network | None]:
     """(the model that training starts from, the preset that suits it, any network grown of it)."""
-    if not (source := adapt or init_from):
+    if not (source := adapt or init_from or for_mixture):
         return None, preset, None
     parent = starting.parent_of(source)
     if adapt:
         return parent, starting.adapting_preset(parent[0]), None
+    if for_mixture:
+        return parent, starting.mixture_preset(parent[0]), copy.deepcopy(parent[0]).requires_grad_()
     return parent, preset, starting.grow(parent[0], preset)
 
 

@@ -1,4 +1,4 @@
-"""Starting from a trained model: with a longer context, or adapted to another text."""
+"""Starting from a trained model: with a longer context, for another text, or for the mixture."""
 
 import copy
 import logging
@@ -23,6 +23,9 @@ from lmspn.text.sentences import END
 from lmspn.text.vocabulary import Vocabulary
 
 _FINE_TUNING = Schedule(10, 0.005, 1024, decay_epochs=4, muon=True, table_rate=2)
+# Dropout is at its full rate from the start, as the parent has seen this text. Five epochs at
+# twice the rate did worse on the Penn Treebank's validation text.
+_FOR_MIXTURE = Schedule(2, 0.0007, 4096, decay_epochs=15, noise_epochs=1e-9, muon=True)
 _DROPOUT = {"input_dropout": 0.35, "hidden_dropout": 0.25, "word_dropout": 0.087}
 _BATCH_TOKENS = 20_000
 
@@ -66,6 +69,12 @@ def adapting_preset(parent: Network) -> Preset:
         preset = PRESETS[name] if parent.config["log_weights"] else PAPER_SGD
         return preset.with_schedule(learning_rate=preset.schedule.learning_rate / 2)
     return Preset(name, _FINE_TUNING, {k: v for k, v in _DROPOUT.items() if k in parent.config})
+
+
+def mixture_preset(parent: Network) -> Preset:
+    name = architecture_of(parent)
+    schedule = adapting_preset(parent).schedule if name == "paper" else _FOR_MIXTURE
+    return Preset(name, schedule, for_mixture=True)
 
 
 def extend(

@@ -21,6 +21,7 @@ from lmspn.neural.devices import has_bf16
 from lmspn.text.corpus import Ids
 from lmspn.training.batches import Batches, read_through
 from lmspn.training.optimisers import optimisers_for
+from lmspn.training.partner import Partner, mixed
 from lmspn.training.workers import Workers
 
 _WARM_UP_STEPS = 50
@@ -58,12 +59,15 @@ class Trainer:
         schedule: Schedule,
         seed: int,
         workers: Workers,
+        partner: Partner | None = None,
     ) -> None:
         device = workers.device
+        own = partner.train.to(device) if partner else None
+        self.partner = partner.valid.to(device) if partner else None
         self.network, self.valid = network.to(device).train(), torch.from_numpy(valid).to(device)
         self.schedule, self.seed, self.workers = schedule, seed, workers
         tokens = torch.from_numpy(train).to(device)
-        self.batches = Batches(network, tokens, schedule.batch_size, seed, workers)
+        self.batches = Batches(network, tokens, schedule.batch_size, seed, workers, own)
         self.optimisers = optimisers_for(network, schedule, self.batches.steps_per_epoch)
         groups = [group for optimiser in self.optimisers for group in optimiser.param_groups]
         self._peak_rates = [group["lr"] for group in groups]
@@ -179,13 +183,14 @@ class Trainer:
             for mean, new in zip(self.average.parameters(), self.network.parameters(), strict=True):
                 mean.lerp_(new.detach(), share)
 
-    def loss_on(self, tokens: Tensor) -> float:
+    def loss_on(self, tokens: Tensor, partner: Tensor | None = None) -> float:
         """The averaged network's, in nats a token."""
         scores = torch.cat([part for _, part in read_through(self.average.eval(), tokens)])
+        scores = scores if partner is None else mixed(scores, partner)
         return self.workers.agree(-float(scores.cpu().double().mean()))  # mps has no float64
 
     def _validate(self, keep_best: Callable[[Network], object]) -> float:
-        network, loss = self.average, self.loss_on(self.valid)
+        network, loss = self.average, self.loss_on(self.valid, self.partner)
         # A strange validation text can score far below a uniform guess, but not the training text.
         hopeless = math.log(network.vocabulary_size) + 1
         if not math.isfinite(loss) or (

@@ -31,8 +31,10 @@ ROWS = [
     Row("SPN-4'", ("grown1", "grown2", "grown3", "grown4"), "100.0 / 80.6 *"),
     Row("SPN-3, degree 10", ("degree10",)),
     Row("Deep SPN", ("deep",)),
-    Row("Recurrent SPN, history reset", ("model",)),
-    Row("Recurrent SPN, history carried", ("model",), carried=True),
+    Row("Recurrent SPN, history reset", ("recurrent",)),
+    Row("Recurrent SPN, history carried", ("recurrent",), carried=True),
+    Row("Trained for the mixture, history reset", ("recurrent", "model")),
+    Row("Trained for the mixture, history carried", ("recurrent", "model"), carried=True),
 ]
 _VALIDATION = re.compile(r"valid perplexity ([\d.]+), ([\d:]+) spent")
 
@@ -70,7 +72,7 @@ def _plot(exp: Path, kn5_perplexity: float) -> None:
     axes = figure.subplots()
     axes.set_prop_cycle(color=[colormaps["tab20"](index) for index in (*range(0, 20, 2), 1)])
     for runs, title in {row.runs: row.title.split(", history")[0] for row in ROWS}.items():
-        if curve := learning_curve(exp, runs):
+        if runs[-1] != "model" and (curve := learning_curve(exp, runs)):  # its log is the mixture's
             axes.plot(*zip(*curve, strict=True), ".-", label=title)
     axes.axhline(kn5_perplexity, color="grey", linestyle=":", label="KN5")
     axes.set(xscale="log", xlabel="minutes of training", ylabel="validation perplexity")

@@ -11,8 +11,9 @@
 #   --stage N        start at stage N, even if it is done
 #   --stop-stage N   stop after stage N
 #
-# Stages: 0 data, 1 KN5, 2 the paper's SPN-3, 3 the recurrent SPN as model.pt, 4 the deep SPN as
-# deep.pt; with --full, 5 the paper's other SPNs, 6 the comparison models; 7 the results table.
+# Stages: 0 data, 1 KN5, 2 the paper's SPN-3, 3 the recurrent SPN, and from it model.pt, trained for
+# the mixture, 4 the deep SPN; with --full, 5 the paper's other SPNs, 6 the comparison models;
+# 7 the results table.
 set -euo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
 source "$here/../common.sh"
@@ -34,7 +35,9 @@ kn5() { lmspn-ngram "$exp/train.txt" -o "$exp/ptb.arpa"; }
 
 spn3() { train_spn spn3 --preset paper; }
 
-recurrent() { train_spn model --preset recurrent; }
+recurrent() { train_spn recurrent --preset recurrent; }
+
+for_mixture() { train_spn model --for-mixture "$exp/recurrent.pt"; }
 
 deep() { train_spn deep --preset deep; }
 
@@ -54,26 +57,23 @@ comparisons() {
   done
 }
 
-rename_model() {
-  for suffix in pt.resume log pt; do
-    [[ -e $exp/$1.$suffix ]] || continue
-    [[ ! -e $exp/$2.$suffix ]] || die "$exp/$1.$suffix should become $2.$suffix, which exists"
-    mv "$exp/$1.$suffix" "$exp/$2.$suffix"
-  done
-}
-
 # In a folder from release 0.2.0, model.pt is the deep SPN.
-rename_models() {
-  [[ -e $exp/.renamed ]] || rename_model model deep
+rename_deep() {
+  [[ ! -e $exp/.renamed ]] || return 0
+  for suffix in pt.resume log pt; do
+    [[ -e $exp/model.$suffix ]] || continue
+    [[ ! -e $exp/deep.$suffix ]] || die "$exp/model.$suffix should become deep.$suffix, which exists"
+    mv "$exp/model.$suffix" "$exp/deep.$suffix"
+  done
   touch "$exp/.renamed"
-  [[ -e $exp/model.pt ]] || rename_model recurrent model
 }
 
 run_stage 0 prepare_data
 run_stage 1 kn5
 run_stage 2 spn3
-if ((stop_stage >= 3)); then rename_models; fi
+if ((stop_stage >= 3)); then rename_deep; fi
 run_stage 3 recurrent
+run_stage 3 for_mixture
 run_stage 4 deep
 if [[ $full == true ]]; then
   run_stage 5 paper_spns

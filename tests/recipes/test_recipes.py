@@ -21,17 +21,18 @@ def test_ptb_recipe_resumes_and_prints_what_was_measured(text, valid):
     measured = perplexities("exp/ptb/test.txt")
     for way, key in (("reset", "perplexity"), ("carried", "perplexity_with_history_carried")):
         scores = measured[key]
-        assert f"SPN, history {way} | {scores['spn']:.1f} | {scores['mix']:.1f} |" in output
+        assert f"mixture, history {way} | {scores['spn']:.1f} | {scores['mix']:.1f} |" in output
     assert Path("exp/ptb/nbest.txt").exists()
 
-    # A folder of release 0.2.0 has the same models under other names.
-    models = {name: Path(f"exp/ptb/{name}.pt").read_bytes() for name in ("model", "deep")}
-    for old, new in (("model", "recurrent"), ("deep", "model")):
-        for path in Path("exp/ptb").glob(f"{old}.*"):
-            path.rename(path.with_name(path.name.replace(old, new)))
-    Path("exp/ptb/.renamed").unlink()
+    # In a folder of release 0.2.0, the deep SPN is model.pt.
+    exp, deep = Path("exp/ptb"), Path("exp/ptb/deep.pt").read_bytes()
+    for path in exp.glob("deep.*"):
+        path.replace(exp / path.name.replace("deep", "model"))
+    for mark in (".renamed", ".done.for_mixture"):
+        (exp / mark).unlink()
     shell(f"{recipe} --stop-stage 4")
-    assert models == {name: Path(f"exp/ptb/{name}.pt").read_bytes() for name in models}
+    assert (exp / "deep.pt").read_bytes() == deep
+    assert lmspn.load(exp / "model.pt").carries_history
 
 
 def test_librispeech_recipe_scores_test_with_dev_weights(text, valid):
