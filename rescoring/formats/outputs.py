@@ -2,14 +2,11 @@
 
 import os
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property
-from itertools import count
-from operator import itemgetter
 from pathlib import Path
-from typing import IO, Any
+from typing import IO
 
 from lmspn import overwriting
 from lmspn.errors import LmspnError
@@ -20,6 +17,7 @@ from rescoring.data.results import Rescored
 from rescoring.data.utterance import FirstPass, Lattice, NBest, Utterance
 from rescoring.decoders.audio_files import holds_audio, recordings
 from rescoring.formats.chosen import chosen_words, has_times, has_word_times
+from rescoring.formats.document import Document
 from rescoring.formats.fields import suffix_of
 from rescoring.formats.symbols import SymbolTable
 from rescoring.formats.verbatim import Layout, Verbatim
@@ -32,55 +30,14 @@ FORMATS = tuple(WRITERS)
 _UNSAFE_IN_NAMES = re.compile(r'^\.|[/\\:*?"<>|\0-\x1f]')
 # Other programs would expect their own format under these. A suffix of the user's own is free.
 _UNWRITABLE = re.compile(
-    "ass|cha|[ct]sv|dfxp|docx?|eaf|epub|html?|itt|json3?|lrc|md|mlf|np[yz]|od[st]|parquet|pdf|pkl|pptx|pt"
-    f"|rtf|rttm|sbv|scc|smi|ssa|stl|sub|tar|tex|textgrid|trs|ttml|xlsx?|xml|ya?ml|zip|{AUDIO_SUFFIXES}"
+    "ass|cha|[ct]sv|dfxp|docx?|eaf|epub|html?|itt|json3?|lrc|md|mlf|np[yz]|od[st]|parquet|pdf|pkl"
+    "|pptx|pt|rtf|rttm|sbv|scc|smi|ssa|stl|sub|tar|tex|textgrid|trs|ttml|xlsx?|xml|ya?ml|zip"
+    f"|{AUDIO_SUFFIXES}"
 )
 
 
-def _verbatim(utterance: Utterance) -> Verbatim | None:
-    return utterance.markup if isinstance(utterance.markup, Verbatim) else None
-
-
-class _Document:
-    """One file's content. Parts and excerpts wait for the last result, as they are sorted."""
-
-    def __init__(self, format: str, options: Options) -> None:
-        self._format, self._writer, self._options = format, WRITERS[format], options
-        self._ready: list[bytes] = []
-        self._header, self._numbers = "", count(1)
-        self._parts: list[Any] = []
-        self._excerpts = defaultdict[Layout, list[tuple[int, str]]](list)
-
-    def add(self, result: Rescored) -> None:
-        writer, options = self._writer, self._options
-        if (verbatim := _verbatim(result.input)) and verbatim.layout.format == self._format:
-            self._excerpts[verbatim.layout] += verbatim.rewritten(chosen_words(result, options.mbr))
-            return
-        if (header := writer.header(result)) != self._header:
-            self._header = header
-            self._ready.append(header.encode())
-        if writer.parts:
-            self._parts += writer.parts(result, options)
-        if writer.chunk:
-            chunk = writer.chunk(result, options)
-            self._ready.append(chunk.encode() if isinstance(chunk, str) else chunk)
-
-    def write(self, file: IO[bytes], with_parts: bool) -> None:
-        file.write(b"".join(self._ready))
-        self._ready.clear()
-        if with_parts:
-            parts = sorted(self._parts, key=itemgetter(0))
-            file.write("".join(self._writer.spell(parts, self._numbers)).encode())
-            self._parts.clear()
-
-    def finish(self, file: IO[bytes], is_stream: bool = False) -> None:
-        self.write(file, with_parts=True)
-        text = ""
-        for number, (layout, excerpts) in enumerate(self._excerpts.items()):
-            mark = "\ufeff" * (layout.has_mark and not is_stream)
-            opening = "\n" * (not text.endswith("\n")) if number else mark + layout.header
-            text = opening + "".join(text for _, text in sorted(excerpts))
-            file.write(text.replace("\n", layout.line_end).encode())
+def _layout_of(utterance: Utterance) -> Layout | None:
+    return utterance.markup.layout if isinstance(utterance.markup, Verbatim) else None
 
 
 class Output:
@@ -97,8 +54,8 @@ class Output:
         self._path, self._options, self._stack = os.fspath(path), options, stack
         self._notes = Notes()
         self._file: IO[bytes] | None = None
-        self._documents: dict[str, _Document] = {}  # by the name of their file
-        self._table: Layout | None = None  # the first that is written back
+        self._documents: dict[str, Document] = {}  # by the name of their file
+        self._first: Layout | None = None  # of the files that are written back
         self._recordings: dict[str, str] = {}  # by that name in one case
         self._suffix = "" if _names_a_folder(self._path) else suffix_of(self._path)
         self._is_chosen = bool(format)
@@ -175,8 +132,8 @@ class Output:
         if not self.format:
             self.format = self._default(utterance)
             self._check_format()
-        if self.format == "table":
-            self._check_row(utterance)
+        if self.format == "table" or (self.format == "prose" and not self._is_chosen):
+            self._check_alike(utterance)
         if self._writer.parts and not has_word_times(utterance) and _has_words(utterance):
             if not has_times(utterance):
                 remedy = "audio or an input with times"
@@ -199,7 +156,7 @@ class Output:
 
     def _default(self, utterance: Utterance) -> str:
         """A transcript comes back as it came, unless the output's name asks for plain text."""
-        layout = verbatim.layout if (verbatim := _verbatim(utterance)) else None
+        layout = _layout_of(utterance)
         if layout and self._suffix in layout.suffixes:
             return layout.format
         self._check_suffix()
@@ -209,18 +166,19 @@ class Output:
         is_list = isinstance(utterance, NBest) and not utterance.source.is_transcript
         return "nbest" if is_list and not self._options.mbr else "text"
 
-    def _check_row(self, utterance: Utterance) -> None:
-        layout = verbatim.layout if (verbatim := _verbatim(utterance)) else None
-        first = self._table = self._table or layout
-        if not (layout and first and layout.format == "table" and layout.header == first.header):
+    def _check_alike(self, utterance: Utterance) -> None:
+        """Another kind of input would lose its ids, or have no row to be written in."""
+        layout = _layout_of(utterance)
+        first = self._first = self._first or layout
+        if not (layout and first and (layout.format, layout.header) == (self.format, first.header)):
             raise LmspnError(
-                f"{utterance.id}: a table can be written only from tables with one header. Give "
-                "--output-format text or jsonl."
+                f"{utterance.id}: the inputs are not all {self.format} of one layout, so they cannot "
+                "be written back together. Give --format, or --output-format text or jsonl."
             )
 
-    def _document(self, name: str) -> _Document:
+    def _document(self, name: str) -> Document:
         if name not in self._documents:
-            self._documents[name] = _Document(self.format or "text", self._options)
+            self._documents[name] = Document(self.format or "text", self._options)
         return self._documents[name]
 
     def write(self, result: Rescored) -> None:

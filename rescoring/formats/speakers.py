@@ -33,7 +33,6 @@ def is_name(text: str) -> bool:
     words = _PARTICLES.sub(" ", text).split()
     if is_unspaced(text):
         return len("".join(words)) <= _MAX_UNSPACED
-    # A script with no capitals cannot tell a name from a phrase, so there only a short one counts.
     most = _MAX_WORDS if text[0].isupper() else 2
     is_speech = _ADDRESSES.fullmatch(text) or any(w[0].islower() for w in words)
     return 0 < len(words) <= most and not is_speech and not re.search(r"\d", "".join(words))
@@ -42,14 +41,15 @@ def is_name(text: str) -> bool:
 def speakers_among(openings: Sequence[str | None]) -> set[str]:
     """Of what stands before a colon at the start of each of a file's turns.
 
-    Where most turns open with a name, those that are not written like one count too.
+    Where most turns open with a name, those that are not written like one count too. Only then do
+    those in a script with no capitals, where "he said" looks like a name.
     """
     found = [text for text in openings if text and len(text.split()) <= _MAX_WORDS + 2]
     names = set(filter(is_name, found))
     is_labelled = 2 * len(found) > len(openings) and (
         len(set(found)) < len(found) or len(names) > 1
     )
-    return set(found) if is_labelled else names
+    return set(found) if is_labelled else {name for name in names if name.lower() != name.upper()}
 
 
 def label_of(speaker: str) -> str:

@@ -12,7 +12,7 @@ from lmspn.text.preparation.markup import rolled_lines
 from rescoring.data.utterance import NBest, Place, Speaker
 from rescoring.formats.fields import id_from_name, transcript
 from rescoring.formats.reading import File, Format
-from rescoring.formats.speakers import LABEL, Label, is_name, speakers_among
+from rescoring.formats.speakers import LABEL, Label, speakers_among
 from rescoring.formats.stm import seconds
 from rescoring.formats.verbatim import Excerpt, Span, Syntax, Text, excerpts
 
@@ -171,7 +171,9 @@ def _labels(text: str, speakers: set[str], kind: Kind) -> list[Label]:
     if kind is WEBVTT and (voices := list(_VOICE.finditer(text))):
         return [Label(*voice.span(), html.unescape(voice[1].strip())) for voice in voices]
     found = (Label(*match.span(1), match["name"]) for match in _LABEL.finditer(text))
-    return [label for label in found if label.speaker in speakers or is_name(label.speaker)]
+    return [
+        label for label in found if label.speaker in speakers or speakers_among([label.speaker])
+    ]
 
 
 def _starts_with_a_cue(file: File) -> bool:

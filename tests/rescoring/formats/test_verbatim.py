@@ -135,6 +135,7 @@ def test_all_words_and_speakers_reach_every_output_that_holds_them(name):
         ("[SPEAKER_00]: Hello.\nSpeaker 1    00:00:05    Hi.\n", ["Hello.", "Hi."]),
         ("**Ann:** Hello.\nbo: Hi.\nAnn: Bye.\n", ["Hello.", "Hi.", "Bye."]),
         ("Remember: we meet.\n10:30 suits me.\n", ["Remember: we meet. 10:30 suits me."]),
+        ("他说\uff1a我们开会。\n", ["他说\uff1a我们开会。"]),
         ("She said this: no.\n", ["She said this: no."]),
     ],
 )
@@ -159,6 +160,12 @@ def test_prose_is_reviewed_and_goes_to_a_folder():
     for folder in ("one", "two"):
         assert Path(folder, "a.txt").read_text() == "Ann: We use Grafana.\n"
         assert Path(folder, "b.txt").read_text() == "Nothing here.\n"
+
+
+def test_ids_are_never_dropped_to_match_another_input():
+    assert "not all prose" in refusal(
+        "rescore", write("one", "We left.\n"), write("two", "u1 yes\n")
+    )
 
 
 def test_a_windows_table_comes_back_fit_for_its_spreadsheet():
