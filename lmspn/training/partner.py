@@ -14,7 +14,6 @@ from lmspn.arrays import batched
 from lmspn.errors import LmspnError
 from lmspn.lm import score_sentences
 from lmspn.ngram.estimate import estimate
-from lmspn.ngram.model import NgramModel
 from lmspn.ngram.scratch import scratch_folder
 from lmspn.text.corpus import Ids
 from lmspn.text.vocabulary import END_ID, Vocabulary
@@ -65,6 +64,8 @@ def _sentences(tokens: Ids, vocabulary: Vocabulary) -> Sentences:
 
 
 def _scored(text: Sentences, held_out: Sentences) -> Iterator[Tensor]:
+    from lmspn.ngram.model import NgramModel  # other training needs no kenlm
+
     with scratch_folder() as folder:
         with open(folder / "kn5.bin", "wb") as file:
             estimate(text, file, 5, binary=True, prune=[0], memory=_MEMORY)

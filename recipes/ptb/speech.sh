@@ -8,7 +8,7 @@
 set -euo pipefail
 source "$(dirname "${BASH_SOURCE[0]}")/../common.sh"
 
-speech= exp=exp/ptb stop_stage=0
+speech= exp=exp/ptb stage= stop_stage=0
 parse_options "speech exp" "$@"
 [[ -d $speech ]] || die "give --speech DIR; see --help"
 

@@ -172,8 +172,8 @@ class Output:
         first = self._first = self._first or layout
         if not (layout and first and (layout.format, layout.header) == (self.format, first.header)):
             raise LmspnError(
-                f"{utterance.id}: the inputs are not all {self.format} of one layout, so they cannot "
-                "be written back together. Give --format, or --output-format text or jsonl."
+                f"{utterance.id}: the inputs are not all {self.format} of one layout, so they "
+                "cannot be written back together. Give --format, or --output-format text or jsonl."
             )
 
     def _document(self, name: str) -> Document:

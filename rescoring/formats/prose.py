@@ -37,27 +37,28 @@ def _opening(line: str) -> tuple[int, re.Match[str] | None]:
     return start, next(filter(None, (opening.match(line, start) for opening in _OPENINGS)), None)
 
 
-def _starts_as_prose(line: str) -> bool:
+def _sign_of_prose(line: str) -> float:
+    """From 0 to 1. An everyday first word says less than a capital, as it could be an id."""
     start, name = _opening(line)
     if line[:start].strip() or (name and is_name(name["name"])):
-        return True
+        return 1
     first, *rest = line.split()
     if line.lstrip().startswith(f"{first}\t"):
-        return False
+        return 0
     if is_unspaced(first):
-        return not (rest or count_ids([first]))
+        return 0 if rest or count_ids([first]) else 1
     if not _SENTENCE.fullmatch(first):
-        return False
+        return 0
     # After an id, a sentence would start with a capital of its own.
     has_capital = first != first.lower() and not "".join(rest)[:1].isupper()
     is_written = has_capital and not line.isupper() and re.search(r"[,.?!]", line)
-    return bool(is_written or first[-1] in ",.?!" or _OPENERS.fullmatch(first))
+    return 1 if is_written or first[-1] in ",.?!" else 0.6 if _OPENERS.fullmatch(first) else 0
 
 
 def is_prose(lines: Sequence[str]) -> bool:
     """Whether some lines, none of them blank, plainly have no ids."""
     rows = [line.split() for line in lines]
-    return 3 * sum(map(_starts_as_prose, lines)) > len(lines) and not are_scored(rows)
+    return 3 * sum(map(_sign_of_prose, lines)) > len(lines) and not are_scored(rows)
 
 
 def _paragraphs(file: File) -> Iterator[tuple[Span, str]]:

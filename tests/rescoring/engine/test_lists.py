@@ -196,7 +196,7 @@ def test_context_is_the_chosen_hypothesis_of_the_same_recording(spns):
         ("id acoustic lm words\nu -1 -1 a\n", "header"),
         ("u 1 2 3\n", "--format"),
         ("", "empty"),
-        ("u -1 -1 caf\xe9\n".encode("latin-1"), "UTF-8"),
+        (b"u -1 -1 caf\0\n", "UTF-8"),
         (gzip.compress(b"u -1 -1 a\n" * 99, mtime=0)[:-9], "cut"),  # the bytes are the test's id
     ],
 )

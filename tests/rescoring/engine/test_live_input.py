@@ -63,7 +63,7 @@ def test_binary_lattices_come_at_once():
         '{"id": "v", "hyps": [\n',
         '{"id": "v", "hyps": [["a", "x"]]}\n',
         '{"id": "v", "error": "timeout"}\n',
-        '{"id": "v", "hyps": ["\udcff"]}\n',
+        '{"id": "v", "hyps": ["\\udcff"]}\n',
         "[1, 2\n",
         "null\n",
         LIST("u1"),

@@ -129,7 +129,7 @@ def test_all_words_and_speakers_reach_every_output_that_holds_them(name):
         ("We moved last year.\nIt was cheap.\n", ["We moved last year. It was cheap."]),
         ("Well, it is late.", ["Well, it is late."]),
         ("In 1984 we left.\n\nNobody came.\n", ["In 1984 we left.", "Nobody came."]),
-        ("pay the bill\nthank you\n", ["pay the bill thank you"]),
+        ("we pay bills\nthank you\n", ["we pay bills thank you"]),
         ("今天我们开会。\n", ["今天我们开会。"]),
         ("Ann Berg  0:05\nHello.\n\nSpeaker 2 (00:09):\nHi.\n", ["Hello.", "Hi."]),
         ("[SPEAKER_00]: Hello.\nSpeaker 1    00:00:05    Hi.\n", ["Hello.", "Hi."]),
