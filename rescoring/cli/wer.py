@@ -32,8 +32,8 @@ def main(
 ) -> None:
     """The word error rate of each HYP against REF, and whether it differs from the first's.
 
-    A file is `utt-id words` lines, CSV or TSV, trn, STM, CTM, subtitles, or anything else that
-    lmspn-rescore reads or writes. Case, punctuation and fillers such as [noise] are ignored.
+    A file is `utt-id words` lines, prose, CSV or TSV, trn, STM, CTM, subtitles, or anything else
+    that lmspn-rescore reads or writes. Case, punctuation and fillers such as [noise] are ignored.
     """
     given: Sequence[Transcripts] = read_without_ids([ref, *paths]) if no_ids else [ref, *paths]
     references = References(given[0], **options)
