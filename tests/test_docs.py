@@ -118,4 +118,4 @@ def test_links_lead_somewhere(page):
         assert path.exists()
         if anchor:
             headings = re.findall(r"^#+ (.*)", path.read_text(), re.MULTILINE)
-            assert anchor in [h.lower().replace("'", "").replace(" ", "-") for h in headings]
+            assert anchor in [re.sub("['.]", "", h.lower()).replace(" ", "-") for h in headings]
