@@ -49,7 +49,8 @@ class Decoder:
     nbest: int = 10
     tokens: PathLike | None = field(default=None, kw_only=True)  # the labels of posteriors
     lm: LanguageModel | None = field(default=None, kw_only=True)  # whose words guide a CTC search
-    share: slice = field(default_factory=lambda: slice(None), kw_only=True)  # of the audio files
+    # Of the audio files. A slice cannot be hashed.
+    share: slice = field(default_factory=lambda: slice(None), kw_only=True, hash=False)
 
     def prompter(self, recording: str) -> Prompter | None:
         return None
