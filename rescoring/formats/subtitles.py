@@ -23,7 +23,7 @@ _TIMING = rf"[ \t]*(?P<start>{_TIME})[ \t]*-->[ \t]*(?P<end>{_TIME}).*\n?"
 _LIKE_TIMES = re.compile(
     r"^[ \t]*-?\d+(:\d+[:.][\d:.,]+([^\w\n]*>|[^\w\n:.,]+\d+:\d+:)"
     r"|(?:[:.,][\d:.,]+s?|s)[ \t]*-->[ \t]*\d).*"
-    r"|(?P<note>^NOTE\b(.+\n?|\n(?=.))*)",
+    r"|(?P<note>^NOTE\b.*(\n.*\S.*)*)",
     re.MULTILINE,
 )
 _UNPADDED = re.compile(r"\d+:\d:")

@@ -245,6 +245,13 @@ def test_what_the_other_kind_takes_over(name, cue, other, wanted):
     assert run("rescore", path, "--output-format", other).stdout.endswith(f"000\n{wanted}\n\n")
 
 
+def test_a_note_does_not_hide_a_damaged_cue_after_it():
+    cues = "00:01.000 -> 00:02.000\na\n\n00:03.000 --> 00:04.000\nb\n"
+    assert "t.vtt:5: a cue's times" in refusal(
+        "rescore", write("t.vtt", f"WEBVTT\n\nNOTE x\n\n{cues}")
+    )
+
+
 def test_times_that_are_not_padded():
     cues = "0:0:0.0 --> 0:0:2.480\na\n\n0:0:2.910 --> 0:1:5.60\nb\n"
     assert [u.place.end for u in read(write("t.vtt", f"WEBVTT\n\n{cues}"))] == [2.48, 65.06]
