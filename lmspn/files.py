@@ -61,6 +61,11 @@ def natural_order(path: PathLike) -> list[int | str]:
     return [int(part) if index % 2 else part for index, part in enumerate(parts)]
 
 
+def suffix_of(path: PathLike) -> str:
+    """In lower case, without its dot, and before any of compression."""
+    return Path(re.sub(r"\.(gz|bz2|xz)$", "", str(path).lower())).suffix[1:]
+
+
 def files_in(paths: Iterable[PathLike]) -> list[PathLike]:
     """Files and `-` as given, and every file under each folder but the hidden ones."""
     files: list[PathLike] = []

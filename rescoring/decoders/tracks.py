@@ -163,9 +163,8 @@ def _surveyed(sound: Sound) -> tuple[Sound, bool]:
         leads[:count, :count] += (energy * (energy > _APART * energy.swapaxes(1, 2))).sum(0)
     audible = np.flatnonzero(peaks > _SILENT)
     mixes = _mixes(audible, products, leads)
-    return replace(sound, seconds=length / _SURVEY_RATE * len(mixes), mixes=mixes), bool(
-        len(audible)
-    )
+    seconds = length / _SURVEY_RATE * len(mixes)
+    return replace(sound, seconds=seconds, mixes=mixes), len(audible) > 0
 
 
 def _mixes(audible: Any, products: Floats, leads: Floats) -> tuple[tuple[str | None, Floats], ...]:

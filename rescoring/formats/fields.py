@@ -143,11 +143,6 @@ def skip_missing_jobs(folder: Path, name: str, found: set[int], planned: Iterabl
         )
 
 
-def suffix_of(path: PathLike) -> str:
-    """In lower case, without its dot, and before any of compression."""
-    return Path(re.sub(r"\.(gz|bz2|xz)$", "", str(path).lower())).suffix[1:]
-
-
 def id_from_name(path: PathLike) -> str:
     pattern = r"(\.(slf|lat|htk|nbest|score|txt|md|srt|vtt|[ct]sv|jsonl?|gz|bz2|xz))+$"
     return "stdin" if path == "-" else clean_id(re.sub(pattern, "", Path(path).name, flags=re.I))

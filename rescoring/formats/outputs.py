@@ -10,7 +10,7 @@ from typing import IO
 
 from lmspn import overwriting
 from lmspn.errors import LmspnError
-from lmspn.files import PathLike, write_atomically
+from lmspn.files import PathLike, suffix_of, write_atomically
 from rescoring.data.notes import Notes
 from rescoring.data.recordings import AUDIO_SUFFIXES, recording_of
 from rescoring.data.results import Rescored
@@ -18,7 +18,6 @@ from rescoring.data.utterance import FirstPass, Lattice, NBest, Utterance
 from rescoring.decoders.audio_files import holds_audio, recordings
 from rescoring.formats.chosen import chosen_words, has_times, has_word_times
 from rescoring.formats.document import Document
-from rescoring.formats.fields import suffix_of
 from rescoring.formats.symbols import SymbolTable
 from rescoring.formats.verbatim import Layout, Verbatim
 from rescoring.formats.writers import LATTICE_NBEST, WRITERS, Options, Writer, is_cue

@@ -86,7 +86,7 @@ def _read(file: File) -> Iterator[NBest]:
     name, paragraphs, layout = id_from_name(file.path), list(_paragraphs(file)), file.layout()
     found = excerpts(file.whole, [span for span, _ in paragraphs])
     for number, (excerpt, (_, speaker)) in enumerate(zip(found, paragraphs, strict=True), 1):
-        text, id = Text(layout, excerpt), f"{name}-{number}" if found[1:] else name
+        text, id = Text(layout, excerpt), f"{name}-{number}" if len(found) > 1 else name
         place = Place(name, speakers=(Speaker(speaker),) if speaker else ())
         yield replace(transcript(id, text.words(), place), markup=text)
 

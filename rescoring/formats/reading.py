@@ -19,11 +19,12 @@ from lmspn.files import (
     natural_order,
     numbered_lines,
     open_binary,
+    suffix_of,
 )
 from rescoring.data.notes import Notes
 from rescoring.data.utterance import Source, Utterance
 from rescoring.formats import unread
-from rescoring.formats.fields import Lines, suffix_of
+from rescoring.formats.fields import Lines
 from rescoring.formats.symbols import SymbolTable
 from rescoring.formats.verbatim import Layout
 
@@ -140,10 +141,8 @@ class File:
 
     def is_comment(self, line: str) -> bool:
         """Among transcripts, where no score can show that `#a` is an id, a comment has a space."""
-        is_text = self.reading.expects_text or {"text", "prose"} & {
-            self.reading.format,
-            self.format,
-        }
+        formats = {self.reading.format, self.format}
+        is_text = self.reading.expects_text or formats & {"text", "prose"}
         return bool((_SPACED_COMMENT if is_text else _COMMENT).match(line))
 
     def has_suffix(self, suffix: str) -> bool:

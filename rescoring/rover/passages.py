@@ -119,7 +119,7 @@ def _divided(recording: str, systems: list[Channels], names: Systems) -> Iterato
         if is_verbatim or (own[1:] and all(_are_cut_alike(own, x) for x in present[1:])):
             for segment in own:
                 where = replace(segment.place, channel=channel, audio=audio)
-                where = replace(where, recording=recording if own[1:] else place.recording)
+                where = replace(where, recording=recording if len(own) > 1 else place.recording)
                 markup = segment.markup if is_verbatim else None
                 parts.append(Part(segment.id, where, segment.first_pass(), markup))
         whole = Part(id, place, [word for segment in own for word in segment.first_pass()])

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing
 from functools import partial
 from itertools import chain, islice, starmap
-from pathlib import Path
 from typing import IO, Any, AnyStr
 from xml.etree import ElementTree
 
@@ -24,6 +23,7 @@ from lmspn.files import (
     encoding_of,
     natural_order,
     open_binary,
+    suffix_of,
 )
 from lmspn.text.preparation.markup import html_lines, markdown_lines, subtitle_lines
 
@@ -41,11 +41,10 @@ Reader = Callable[[IO[str]], Iterable[str]]
 
 def prose_of(path: PathLike) -> Iterator[str]:
     """A blank line ends a paragraph. A file that is no document is an LmspnError."""
-    name = re.sub(r"\.(gz|bz2|xz)$", "", Path(path).name.lower())
     with open_binary(path) as packed:
         stream = io.BufferedReader(packed, HEAD_BYTES)  # type: ignore[type-var]
         try:
-            yield from _lines(stream, stream.peek(), Path(name).suffix[1:], path)
+            yield from _lines(stream, stream.peek(), suffix_of(path), path)
         except ImportError:
             raise LmspnError(f"{path}: to read it, run: pip install '.[documents]'") from None
         except (LmspnError, MemoryError, OSError, EOFError):

@@ -28,7 +28,7 @@ def word_fields(
         {"word": word.word}
         | ({"start": round(word.begin, 3), "end": round(word.end, 3)} if with_times else {})
         | ({} if word.confidence is None else {"confidence": round(word.confidence, 4)})
-        | ({"speaker": speaker_of(word, place)} if place.speakers[1:] else {})
+        | ({"speaker": speaker_of(word, place)} if len(place.speakers) > 1 else {})
         for word in words
     ]
 
@@ -36,7 +36,7 @@ def word_fields(
 def format_jsonl(result: Rescored, count: int | None, of_a_lattice: int) -> str:
     """One line for each of `count` hypotheses, best first. Only the best has `words`."""
     place = result.input.place
-    is_timed = has_word_times(result.input) or bool(place.speakers[1:])
+    is_timed = has_word_times(result.input) or len(place.speakers) > 1
     has_words = is_timed or is_voted(result)
     words = word_fields(chosen_timed(result), place, is_timed) if has_words else None
     shared = place_fields(place)
